@@ -1,0 +1,1 @@
+"""The Mammogram value, read from DICOM and picture files."""

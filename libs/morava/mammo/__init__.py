@@ -1,0 +1,1 @@
+"""Finding masses in mammograms: preprocessing, segmentation, features, models and FROC."""

@@ -1,0 +1,47 @@
+"""Opening a model by name or folder."""
+
+import importlib
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from morava.errors import Refused
+from morava.modelstore import StoredModel
+
+if TYPE_CHECKING:
+    from morava.mammo.pipeline import Detector
+
+DEFAULT_MODEL = "thesis"
+
+_SHIPPED = Path(__file__).with_name("shipped")
+# Each module has `open_detector(StoredModel)`. A model's own text never names what is imported.
+_KINDS = {"thesis-recipe": "morava.mammo.thesis.detector"}
+
+
+def shipped_models() -> list[str]:
+    return sorted(folder.name for folder in _SHIPPED.iterdir() if folder.is_dir())
+
+
+def find_model(name: str | Path = DEFAULT_MODEL) -> StoredModel:
+    """A shipped model's name, or else a model folder."""
+    folder = _SHIPPED / name if isinstance(name, str) and name in shipped_models() else Path(name)
+    if not folder.is_dir():
+        raise Refused(
+            f"there is no model {str(name)!r}; name a model folder or one of: {', '.join(shipped_models())}"
+        )
+    return StoredModel.load(folder)
+
+
+def open_model(stored: StoredModel) -> "Detector":
+    if stored.kind not in _KINDS:
+        raise Refused(
+            f"a model of the kind {stored.kind!r} does not find masses; known kinds: {', '.join(_KINDS)}"
+        )
+    try:
+        return importlib.import_module(_KINDS[stored.kind]).open_detector(stored)
+    except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise Refused(f"the model {stored.name!r} is damaged: {error!r}") from error
+
+
+def load_model(name: str | Path = DEFAULT_MODEL) -> "Detector":
+    return open_model(find_model(name))
