@@ -1,3 +1,5 @@
-"""Morava's science: plain functions on arrays. Research software, not a medical device."""
+"""Morava's science: plain functions on arrays."""
 
 __version__ = "0.1.0"
+
+NOTICE = "Research software, not a medical device."

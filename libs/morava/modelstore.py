@@ -47,9 +47,7 @@ class StoredModel:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls._read(
-            folder, {path.name: path.stat().st_size for path in folder.iterdir() if path.is_file()}
-        )
+        return cls._read(folder, {path.name: path.stat().st_size for path in folder.iterdir() if path.is_file()})
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
@@ -77,9 +75,7 @@ class StoredModel:
             files = read(list(manifest["files"]))
             for name, data in files.items():
                 if hashlib.sha256(data).hexdigest() != manifest["files"][name]:
-                    raise Refused(
-                        f"the model's {name} does not match its checksum; copy or train the model again"
-                    )
+                    raise Refused(f"the model's {name} does not match its checksum; copy or train the model again")
             return cls(str(manifest["kind"]), str(manifest["name"]), manifest["settings"], files)
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError, KeyError, TypeError) as error:
             raise Refused(f"the model's {MANIFEST} is damaged: {error!r}") from error

@@ -2,9 +2,10 @@
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels import apply_modality_lut
+from pydicom.pixels.processing import apply_modality_lut
 
 from morava.arrays import Array
+from morava.images.dicom_header import is_inverted
 from morava.images.mammogram import stretched
 
 _ROWS_AT_ONCE = 64
@@ -23,8 +24,7 @@ def displayed(words: Array, dataset: Dataset) -> Array:
         sample = words[::4, ::4]
         seen = values[(np.bincount(sample.ravel(), minlength=len(values)) > 0) & ~padding]
         table = stretched(values, seen.min(), seen.max()) if seen.size else np.zeros(len(values), np.uint8)
-    # MONOCHROME1 and an INVERSE shape state the same inversion.
-    if dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE":
+    if is_inverted(dataset):
         table = ~table
     table[padding] = 0
 

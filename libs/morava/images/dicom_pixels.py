@@ -1,5 +1,7 @@
 """A DICOM image's stored values, decoded by imagecodecs."""
 
+from collections.abc import Callable
+
 import imagecodecs
 import numpy as np
 from pydicom import Dataset, uid
@@ -15,7 +17,7 @@ def stored_pixels(dataset: Dataset) -> Array:
     """(rows, columns) of raw unsigned words; their unused bits and sign are left to the grey table."""
     syntax = dataset.file_meta.TransferSyntaxUID
     if dataset.get("PhotometricInterpretation") not in ("MONOCHROME1", "MONOCHROME2"):
-        raise Refused("not analysed: a colour image, and a mammogram is grey")
+        raise Refused("a colour image, and a mammogram is grey")
     if dataset.BitsAllocated not in (8, 16):
         raise Refused(f"{dataset.BitsAllocated} bits are allocated a pixel; only 8 and 16 are read")
     shape = dataset.Rows, dataset.Columns
@@ -23,19 +25,14 @@ def stored_pixels(dataset: Dataset) -> Array:
     if syntax in uid.UncompressedTransferSyntaxes:
         needed = shape[0] * shape[1] * word.itemsize
         if len(dataset.PixelData) < needed:
-            raise Refused(
-                f"the DICOM file is truncated: {len(dataset.PixelData):,} of {needed:,} pixel bytes"
-            )
+            raise Refused(f"the DICOM file is truncated: {len(dataset.PixelData):,} of {needed:,} pixel bytes")
         order = word.newbyteorder("<" if syntax.is_little_endian else ">")
-        return (
-            np.frombuffer(dataset.PixelData, order, shape[0] * shape[1])
-            .reshape(shape)
-            .astype(word, copy=False)
-        )
+        return np.frombuffer(dataset.PixelData, order, shape[0] * shape[1]).reshape(shape).astype(word, copy=False)
 
     frame = get_frame(dataset.PixelData, 0, number_of_frames=1)
     if syntax == uid.RLELossless:
         return np.frombuffer(imagecodecs.dicomrle_decode(frame, word), word).reshape(shape)
+    decode: Callable[..., Array]
     if syntax in uid.JPEGTransferSyntaxes:
         decode = imagecodecs.jpeg8_decode
     elif syntax in uid.JPEGLSTransferSyntaxes:

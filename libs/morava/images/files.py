@@ -78,9 +78,7 @@ def listed_path(row: Row) -> Path:
 def _walk(folder: Path, spacings_mm: dict[Path, tuple[float, float] | None]) -> Iterator[ImageFile]:
     """A set's own listing still gives the spacing when its folder is named."""
     if (folder / LISTING).is_file():
-        spacings_mm = spacings_mm | {
-            image.path: image.spacing_mm for image, _ in listed_images(folder / LISTING)
-        }
+        spacings_mm = spacings_mm | {image.path: image.spacing_mm for image, _ in listed_images(folder / LISTING)}
     is_mias = (folder / MIAS_INFO).is_file()
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):

@@ -74,11 +74,7 @@ def stretched(values: Array, low: float, high: float) -> Array:
 def resized(pixels: Array, rows: int, columns: int) -> Array:
     """Resample without aliasing."""
     # OpenCV averages exact halves several times faster than any other ratio.
-    while (
-        pixels.shape[0] >= 2 * rows
-        and pixels.shape[1] >= 2 * columns
-        and not any(n % 2 for n in pixels.shape)
-    ):
+    while pixels.shape[0] >= 2 * rows and pixels.shape[1] >= 2 * columns and not any(n % 2 for n in pixels.shape):
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     if pixels.shape == (rows, columns):
         return pixels

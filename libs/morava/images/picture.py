@@ -45,4 +45,4 @@ def picture_pixels(data: bytes) -> Array:
     grey = cv2.convertScaleAbs(values, alpha=scale, beta=-low * scale)
     # Pillow applies a TIFF's WhiteIsZero only up to eight bits.
     white_is_zero = getattr(picture, "tag_v2", {}).get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0
-    return ~grey if white_is_zero else grey
+    return 255 - grey if white_is_zero else grey

@@ -8,12 +8,16 @@ from morava.images.mammogram import Mammogram, Spacing
 from morava.images.picture import picture_pixels
 
 
+def is_dicom(data: bytes) -> bool:
+    # Some archives store a bare data set, which opens with an element of group 0002 or 0008.
+    return data[128:132] == b"DICM" or data[:2] in (b"\x02\0", b"\x08\0")
+
+
 def decode_mammogram(data: bytes, spacing_mm: Spacing | None = None) -> Mammogram:
     """A given spacing takes the place of the file's own."""
     if not data:
         raise Refused("not an image: the file is empty")
-    # Some archives store a bare data set, which opens with an element of group 0002 or 0008.
-    if data[128:132] == b"DICM" or data[:2] in (b"\x02\0", b"\x08\0"):
+    if is_dicom(data):
         from morava.images.dicom import decode_dicom  # pydicom takes 0.2 s to import.
 
         return decode_dicom(data, spacing_mm)

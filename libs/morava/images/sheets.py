@@ -81,9 +81,7 @@ def _rows(path: Path, header: list[str], header_line: int, lines: io.StringIO, s
         cells = [cell.strip() for cell in record]
         row = Row(path, header_line + reader.line_num, dict(zip(header, cells, strict=False)))
         if any(cells[len(header) :]):
-            raise row.refusal(
-                f"{len(cells)} cells stand under {len(header)} columns; quote cells with {separator!r}"
-            )
+            raise row.refusal(f"{len(cells)} cells stand under {len(header)} columns; quote cells with {separator!r}")
         if any(cells):
             rows.append(row)
     return rows

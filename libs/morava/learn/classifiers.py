@@ -40,7 +40,9 @@ def fit_scorers(names: Sequence[str], features: Array, labels: Array, seed: int 
         raise Refused(f"there is no classifier {unknown.pop()!r}; choose from {', '.join(ESTIMATORS)}")
     rarer = int(min(labels.sum(), (~labels).sum()))
     if rarer < 2 or len(labels) < 25:
-        raise Refused(f"{labels.sum()} positive and {(~labels).sum()} negative cases are too few to learn from; add images")
+        raise Refused(
+            f"{labels.sum()} positive and {(~labels).sum()} negative cases are too few to learn from; add images"
+        )
     columns = RankSumSelector(SELECTED_FEATURES).fit(features, labels).get_support(indices=True)
     scaler = StandardScaler().fit(features[:, columns])
     smote = SMOTE(k_neighbors=min(5, rarer - 1), random_state=seed)
@@ -63,7 +65,11 @@ def export(fitted: Any, rows: Array, classes: Array) -> tuple[str, Weights]:
     """A Scorer's form and weights, from an estimator that was fitted to `rows` and `classes` of 0 and 1."""
     match fitted:
         case GaussianNB():
-            return "gaussian", {"means": fitted.theta_, "variances": fitted.var_, "priors": fitted.class_prior_}
+            return "gaussian", {
+                "means": fitted.theta_,
+                "variances": fitted.var_,
+                "priors": fitted.class_prior_,
+            }
         case LogisticRegression():
             return "linear", {"slopes": fitted.coef_[0], "intercept": fitted.intercept_[0]}
         case SVC():
@@ -77,7 +83,10 @@ def export(fitted: Any, rows: Array, classes: Array) -> tuple[str, Weights]:
             return "trees", _node_table([tree.tree_ for tree in fitted.estimators_])
         case MLPClassifier(activation="logistic", coefs_=[hidden, slopes]):
             output = {"slopes": slopes[:, 0], "intercept": fitted.intercepts_[1][0]}
-            return "perceptron", output | {"hidden_slopes": hidden, "hidden_intercepts": fitted.intercepts_[0]}
+            return "perceptron", output | {
+                "hidden_slopes": hidden,
+                "hidden_intercepts": fitted.intercepts_[0],
+            }
     raise TypeError(f"{type(fitted).__name__} has no form as plain arrays")
 
 

@@ -12,6 +12,7 @@ from morava.learn.classifiers import fit_scorers
 
 def patient_folds(patients: Sequence[str] | Array, labels: Array, count: int, seed: int = 0) -> Array:
     """Each row's fold, from 0, with the labels spread as evenly as whole patients allow."""
+    patients = np.strings.lower(np.asarray(patients, str))
     if not all(patients):
         raise Refused("folds are split by patient, and some images have none; fill in the `patient` column")
     if (distinct := len(set(patients))) < count or np.unique(labels, return_counts=True)[1].min() < count:

@@ -77,5 +77,5 @@ def isolate_breast(image: Mammogram) -> Breast:
     edge = None if "CC" in image.view else muscle_edge(coarse, mask, WORKING_MM * _COARSE)
     if edge is not None:
         corner = cv2.fillPoly(np.zeros_like(parts), [np.vstack([[0, 0], edge * _COARSE]).astype(np.int32)], 1)
-        parts += corner & parts
+        parts += np.minimum(corner, parts)
     return Breast(np.ascontiguousarray(pixels), parts, to_input, image.known_spacing_mm is not None)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,16 @@ class Finding:
     estimates: Mapping[str, float] = field(default_factory=dict)
     outline: tuple[tuple[float, float], ...] = ()
 
+    @property
+    def caption(self) -> str:
+        malignancy = "" if self.malignancy is None else f", malignancy {self.malignancy:.2f}"
+        size = "" if self.size_mm is None else f", {self.size_mm:.0f} mm"
+        return f"score {self.score:.2f}, reliability {self.reliability:.2f}{malignancy}{size}"
+
 
 @dataclass(frozen=True)
 class Analysis:
-    """Findings, best first. `threshold` is the model's operating point."""
+    """Findings, best first. `threshold` is the operating point in force."""
 
     findings: tuple[Finding, ...]
     model: str
@@ -35,8 +43,44 @@ class Analysis:
     spacing_known: bool
     tissue: str = ""
     warnings: tuple[str, ...] = ()
+    operating_points: Mapping[str, float] = field(default_factory=dict)
+
+    def at(self, operating_point: str) -> "Analysis":
+        """The same findings, with another of the model's operating points as the threshold."""
+        return replace(self, threshold=self.operating_points[operating_point])
 
     def above(self, min_score: float | None = None) -> "Analysis":
         """Only the findings that reach `min_score`, which defaults to the operating point."""
         least = self.threshold if min_score is None else min_score
         return replace(self, findings=tuple(finding for finding in self.findings if finding.score >= least))
+
+
+class Status(StrEnum):
+    OK = "ok"
+    REFUSED = "refused"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Result:
+    """What became of one file. There is an analysis if the status is OK, and a reason if not."""
+
+    file: str
+    status: Status
+    reason: str | None = None
+    analysis: Analysis | None = None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.analysis.findings if self.analysis else ()
+
+    def to_json(self) -> dict[str, Any]:
+        details = vars(self.analysis) if self.analysis else {}
+        findings = [vars(finding) for finding in self.findings]
+        return {
+            "file": self.file,
+            "status": self.status,
+            "reason": self.reason,
+            **details,
+            "findings": findings,
+        }

@@ -46,9 +46,7 @@ def lies_on(x: float, y: float, mass: Mass, spacing_mm: Spacing | None) -> bool:
     across, down = x - mass.centre[0], y - mass.centre[1]
     if not mass.circle:
         return abs(across) <= mass.width / 2 and abs(down) <= mass.height / 2
-    return math.hypot(across, down) <= max(
-        mass.width / 2, SMALLEST_RADIUS_MM / spacing_mm[1] if spacing_mm else 0
-    )
+    return math.hypot(across, down) <= max(mass.width / 2, SMALLEST_RADIUS_MM / spacing_mm[1] if spacing_mm else 0)
 
 
 def match(image: LabelledImage, findings: Sequence[Finding]) -> Matches:
@@ -76,9 +74,7 @@ def froc(matches: Sequence[Matches]) -> Froc:
     return Froc(-negated, false / len(matches), true / masses)
 
 
-def sensitivity_interval(
-    matches: Sequence[Matches], patients: Sequence[str], false_marks: float
-) -> list[float]:
+def sensitivity_interval(matches: Sequence[Matches], patients: Sequence[str], false_marks: float) -> list[float]:
     """The 95% bootstrap interval of the sensitivity, resampling patients."""
     by_patient: dict[str, list[Matches]] = {}
     for index, (image, patient) in enumerate(zip(matches, patients, strict=True)):

@@ -11,6 +11,7 @@ from morava.images.mammogram import Mammogram
 from morava.images.reading import read_mammogram
 from morava.images.sheets import Row, read_sheet, read_text
 
+TRUTH = "truth.csv"
 TISSUES = ("fatty", "glandular", "dense")
 _TISSUE_OF = {"f": "fatty", "g": "glandular", "d": "dense"} | {tissue: tissue for tissue in TISSUES}
 _DENSITY_OF = {"1": 1, "2": 2, "3": 3, "4": 4, "a": 1, "b": 2, "c": 3, "d": 4, "_": None, "0": None, "": None}
@@ -49,6 +50,13 @@ class LabelledImage:
         return read_mammogram(self.file.path, self.file.spacing_mm)
 
 
+def is_labelled(path: Path) -> bool:
+    """Whether `path` names a set with labels, rather than plain images."""
+    if path.is_dir():
+        return (path / TRUTH).is_file() or (path / MIAS_INFO).is_file()
+    return path.suffix.lower() == ".txt" or (path.suffix.lower() == ".csv" and path.with_name(TRUTH).is_file())
+
+
 def read_labelled(path: Path, split: str | None = None) -> list[LabelledImage]:
     """`path` is an `images.csv`, an `Info.txt`, or a folder with either; the former is preferred."""
     if path.is_dir():
@@ -60,9 +68,7 @@ def read_labelled(path: Path, split: str | None = None) -> list[LabelledImage]:
     chosen = [image for image in images if split is None or image.split == split.lower()]
     if not chosen:
         splits = ", ".join(sorted({image.split for image in images} - {""})) or "none"
-        raise Refused(
-            f"{path} lists no images" + (f" in the split {split!r}; its splits: {splits}" if split else "")
-        )
+        raise Refused(f"{path} lists no images" + (f" in the split {split!r}; its splits: {splits}" if split else ""))
     return chosen
 
 
@@ -72,17 +78,16 @@ def _read_listing(listing: Path) -> list[LabelledImage]:
     for file, row in listed:
         if rows.setdefault(file.path, row) is not row:
             raise row.refusal(f"the file is also on line {rows[file.path].line}")
-    masses, others = defaultdict(list), defaultdict(list)
-    for row in read_sheet(listing.with_name("truth.csv"), ["file", "x", "y", "w", "h"]):
+    masses: dict[Path, list[Mass]] = defaultdict(list)
+    others: dict[Path, list[Mass]] = defaultdict(list)
+    for row in read_sheet(listing.with_name(TRUTH), ["file", "x", "y", "w", "h"]):
         if listed_path(row) not in rows:
             raise row.refusal(f"{row.text('file')} is not listed in {listing.name}")
         left, top, width, height = map(row.number, "xywh")
         if min(width, height) <= 0:
             raise row.refusal(f"the box is {width:g} x {height:g}, and needs a positive size")
         pathology = row.text("pathology").lower()
-        malignant = (
-            True if pathology.startswith("malig") else False if pathology.startswith("benign") else None
-        )
+        malignant = True if pathology.startswith("malig") else False if pathology.startswith("benign") else None
         group = others if row.text("label").lower() == "other_finding" else masses
         group[listed_path(row)].append(
             Mass(left, top, width, height, row.text("outline").lower() == "circle", malignant)
@@ -90,7 +95,7 @@ def _read_listing(listing: Path) -> list[LabelledImage]:
     return [
         LabelledImage(
             file,
-            row.required("patient").casefold() if "patient" in row.cells else "",
+            row.required("patient") if "patient" in row.cells else "",
             tuple(masses[file.path]),
             *_composition(row),
             split=row.text("split").lower(),
@@ -115,9 +120,7 @@ def _composition(row: Row) -> tuple[str, int | None]:
 
 def _read_mias(info: Path) -> list[LabelledImage]:
     """As in the thesis, films with calcifications, or with a mass of unknown place, are left out."""
-    pictures = {
-        p.stem.lower(): p for p in sorted(info.parent.iterdir()) if p.suffix.lower() in (".pgm", ".png")
-    }
+    pictures = {p.stem.lower(): p for p in sorted(info.parent.iterdir()) if p.suffix.lower() in (".pgm", ".png")}
     tissues: dict[str, str] = {}
     masses, left_out = defaultdict(list), set()
     for number, line in enumerate(read_text(info).lower().splitlines(), start=1):
@@ -133,9 +136,7 @@ def _read_mias(info: Path) -> list[LabelledImage]:
                 box = x - radius, _MIAS_ROWS - y - radius, 2 * radius, 2 * radius
                 masses[name].append(Mass(*box, circle=True, malignant=fields[2] == "m"))
         except (IndexError, KeyError, ValueError):
-            raise Refused(
-                f"{info}, line {number}: expected a line like `mdb001 G CIRC B 535 425 197`"
-            ) from None
+            raise Refused(f"{info}, line {number}: expected a line like `mdb001 G CIRC B 535 425 197`") from None
     return [
         LabelledImage(
             ImageFile(pictures.get(name, info.with_name(f"{name}.pgm")), MIAS_SPACING_MM),

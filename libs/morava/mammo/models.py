@@ -26,17 +26,13 @@ def find_model(name: str | Path = DEFAULT_MODEL) -> StoredModel:
     """A shipped model's name, or else a model folder."""
     folder = _SHIPPED / name if isinstance(name, str) and name in shipped_models() else Path(name)
     if not folder.is_dir():
-        raise Refused(
-            f"there is no model {str(name)!r}; name a model folder or one of: {', '.join(shipped_models())}"
-        )
+        raise Refused(f"there is no model {str(name)!r}; name a model folder or one of: {', '.join(shipped_models())}")
     return StoredModel.load(folder)
 
 
 def open_model(stored: StoredModel) -> "Detector":
     if stored.kind not in _KINDS:
-        raise Refused(
-            f"a model of the kind {stored.kind!r} does not find masses; known kinds: {', '.join(_KINDS)}"
-        )
+        raise Refused(f"a model of the kind {stored.kind!r} does not find masses; known kinds: {', '.join(_KINDS)}")
     try:
         return importlib.import_module(_KINDS[stored.kind]).open_detector(stored)
     except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:

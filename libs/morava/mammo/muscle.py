@@ -27,9 +27,7 @@ def muscle_edge(pixels: Array, breast: Array, spacing_mm: float) -> Array | None
     step = 3 / spacing_mm
     # The muscle leaves the picture at the top, so it is no wider than the breast is there.
     widest = min(0.8 * columns, np.count_nonzero(breast[: round(6 / spacing_mm)], axis=1).max() + step)
-    curves = _grid(
-        np.arange(8 / spacing_mm, widest, step), np.arange(25 / spacing_mm, 0.9 * rows, 2 * step), [0]
-    )
+    curves = _grid(np.arange(8 / spacing_mm, widest, step), np.arange(25 / spacing_mm, 0.9 * rows, 2 * step), [0])
     slope = curves[:, 0] / curves[:, 1]
     curves = curves[(slope > 0.12) & (slope < 1.2)]
     if not len(curves):

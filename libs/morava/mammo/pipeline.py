@@ -8,9 +8,12 @@ import cv2
 import numpy as np
 
 from morava.arrays import Array
+from morava.errors import Refused
+from morava.images.files import ImageFile
 from morava.images.mammogram import Mammogram
+from morava.images.reading import read_mammogram
 from morava.mammo.breast import WORKING_MM, Breast
-from morava.mammo.findings import Analysis, Finding
+from morava.mammo.findings import Analysis, Finding, Result, Status
 from morava.mammo.regions import Region
 from morava.modelstore import StoredModel
 
@@ -33,6 +36,10 @@ class Detector(Protocol):
     def threshold(self) -> float: ...
 
     @property
+    def operating_points(self) -> Mapping[str, float]:
+        """Thresholds by name; `threshold` is the `specific` one."""
+
+    @property
     def feature_names(self) -> Sequence[str]: ...
 
     def preprocess(self, image: Mammogram) -> Breast: ...
@@ -52,6 +59,15 @@ def detect(image: Mammogram, model: Detector, min_score: float | None = None) ->
     return analyse(model.preprocess(image), model).above(min_score)
 
 
+def detect_file(file: ImageFile, model: Detector, min_score: float | None = None) -> Result:
+    """As `detect`, for a batch: a refusal becomes the result."""
+    try:
+        analysis = detect(read_mammogram(file.path, file.spacing_mm), model, min_score)
+    except Refused as refusal:
+        return Result(str(file.path), Status.REFUSED, str(refusal))
+    return Result(str(file.path), Status.OK, analysis=analysis)
+
+
 def analyse(breast: Breast, model: Detector) -> Analysis:
     """Every candidate in a breast that the same model preprocessed."""
     regions = model.segment(breast)
@@ -59,9 +75,7 @@ def analyse(breast: Breast, model: Detector) -> Analysis:
     return conclude(model, breast, regions, features, model.classify(features))
 
 
-def conclude(
-    model: Detector, breast: Breast, regions: Sequence[Region], features: Array, scores: Scores
-) -> Analysis:
+def conclude(model: Detector, breast: Breast, regions: Sequence[Region], features: Array, scores: Scores) -> Analysis:
     """The last stage: assess reliability, and report in the input's own pixels."""
     estimates = {name: values.round(4).tolist() for name, values in model.assess(features, scores).items()}
     reliability = estimates.pop("reliability")
@@ -93,6 +107,7 @@ def conclude(
         breast.spacing_known,
         breast.tissue,
         breast.warnings,
+        dict(sorted(model.operating_points.items())),
     )
 
 

@@ -60,9 +60,7 @@ def _without_frame(bright: Array, width: int) -> Array:
 
 def _check_is_breast(pixels: Array, smooth: Array, mask: Array) -> None:
     if cv2.countNonZero(mask) > 0.97 * mask.size:
-        raise Refused(
-            "no breast: the image has no dark background, so it is inverted or shows no whole breast"
-        )
+        raise Refused("no breast: the image has no dark background, so it is inverted or shows no whole breast")
     spread = cv2.meanStdDev(pixels, mask=mask)[1].item()
     if spread < 2:
         raise Refused("no breast: the bright object is of one flat grey")

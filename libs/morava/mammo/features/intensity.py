@@ -4,7 +4,19 @@ import numpy as np
 
 from morava.arrays import Array
 
-NAMES = ("min", "max", "mean", "std", "median", "range", "mode", "brighter_half_mean", "skewness", "kurtosis", "size")
+NAMES = (
+    "min",
+    "max",
+    "mean",
+    "std",
+    "median",
+    "range",
+    "mode",
+    "brighter_half_mean",
+    "skewness",
+    "kurtosis",
+    "size",
+)
 
 
 def statistics(pixels: Array, mask: Array) -> list[float]:
@@ -13,8 +25,8 @@ def statistics(pixels: Array, mask: Array) -> list[float]:
     greys, below = np.arange(len(counts)), counts.cumsum()
     size = int(below[-1])
     darkest, lower_middle, upper_middle, brightest = below.searchsorted([1, (size + 1) // 2, size // 2 + 1, size])
-    mean = counts @ greys / size
-    variance, third, fourth = (counts @ (greys - mean) ** power / size for power in (2, 3, 4))
+    mean = float(counts @ greys / size)
+    variance, third, fourth = (float(counts @ (greys - mean) ** power / size) for power in (2, 3, 4))
     brighter = np.clip(below - size // 2, 0, counts)
     return [
         darkest,

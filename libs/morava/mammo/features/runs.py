@@ -41,5 +41,17 @@ def measures(levels: Array, count: int) -> Array:
     grey_spread, length_spread = ((runs.sum(axis=axis) ** 2).sum(axis=1) / total for axis in (2, 1))
     share = total / np.count_nonzero(levels)
     return np.column_stack(
-        [short, long, grey_spread, length_spread, share, low, high, short_low, short_high, long_low, long_high]
+        [
+            short,
+            long,
+            grey_spread,
+            length_spread,
+            share,
+            low,
+            high,
+            short_low,
+            short_high,
+            long_low,
+            long_high,
+        ]
     )

@@ -1,24 +1,30 @@
 """The fitted recipe as a Detector."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from morava.arrays import Array
+from morava.errors import Refused
 from morava.images.mammogram import Mammogram
+from morava.images.sheets import read_text
 from morava.learn.reliability import Neighbourhood
 from morava.learn.scorer import Scorer
 from morava.mammo.breast import Breast, isolate_breast
 from morava.mammo.features import FEATURE_NAMES, region_features
+from morava.mammo.features.surround import NAMES as SURROUND_NAMES
+from morava.mammo.features.surround import surround_features
 from morava.mammo.labelled import TISSUES
 from morava.mammo.pipeline import Scores
 from morava.mammo.regions import Region
 from morava.mammo.thesis.segmentation import Settings, candidates, denoised, equalised
 from morava.mammo.thesis.tissue import estimate_tissue, tissue_traits
-from morava.modelstore import StoredModel
+from morava.modelstore import FORMAT, StoredModel
 
 KIND = "thesis-recipe"
 
@@ -55,7 +61,11 @@ class ThesisDetector:
     scorer: Scorer
     neighbourhood: Neighbourhood
     operating_points: Mapping[str, float]
-    feature_names = FEATURE_NAMES
+    surround: bool = False
+
+    @property
+    def feature_names(self) -> Sequence[str]:
+        return FEATURE_NAMES + SURROUND_NAMES if self.surround else FEATURE_NAMES
 
     @property
     def threshold(self) -> float:
@@ -63,7 +73,10 @@ class ThesisDetector:
 
     @cached_property
     def stored(self) -> StoredModel:
-        settings = self.segmenter.to_json() | {"operating_points": dict(self.operating_points)}
+        settings = self.segmenter.to_json() | {
+            "operating_points": dict(self.operating_points),
+            "surround": self.surround,
+        }
         files = {"classifier.npz": self.scorer.to_bytes(), "neighbours.npz": self.neighbourhood.to_bytes()}
         return StoredModel(KIND, self.name, settings, files)
 
@@ -74,7 +87,7 @@ class ThesisDetector:
         return self.segmenter.segment(breast)
 
     def describe(self, breast: Breast, regions: Sequence[Region]) -> Array:
-        return region_features(breast.pixels, regions)
+        return describe(breast, regions, self.surround)
 
     def classify(self, features: Array) -> Scores:
         return Scores(self.scorer.probability(features))
@@ -85,6 +98,22 @@ class ThesisDetector:
         return estimates | {"reliability": (estimates["cnk"] + estimates["lcv"]) / 2}
 
 
+def read_segmenter(path: Path) -> Segmenter:
+    """From the file that `morava mammo tune` saved, or from a recipe's `model.json`."""
+    try:
+        saved = json.loads(read_text(path))
+        if saved["format"] > FORMAT:
+            raise ValueError(f"its format is {saved['format']}, and this Morava reads up to {FORMAT}")
+        return Segmenter.from_json(saved.get("settings", saved))
+    except (KeyError, TypeError, ValueError) as error:
+        raise Refused(f"{path} holds no usable segmentation settings: {error!r}") from error
+
+
+def describe(enhanced: Breast, regions: Sequence[Region], surround: bool) -> Array:
+    features = region_features(enhanced.pixels, regions)
+    return np.hstack([features, surround_features(enhanced, regions)]) if surround else features
+
+
 def open_detector(stored: StoredModel) -> ThesisDetector:
     points = stored.settings["operating_points"]
     detector = ThesisDetector(
@@ -93,6 +122,7 @@ def open_detector(stored: StoredModel) -> ThesisDetector:
         Scorer.from_bytes(stored.files["classifier.npz"]),
         Neighbourhood.from_bytes(stored.files["neighbours.npz"]),
         {name: float(points[name]) for name in ("specific", "sensitive")},
+        bool(stored.settings["surround"]),
     )
     # Results name the bytes that were opened, however they would be written again.
     vars(detector)["stored"] = stored

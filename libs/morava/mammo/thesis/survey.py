@@ -26,7 +26,7 @@ class Survey:
     false_regions: Array
 
 
-def survey(breast: Breast, truth: Truth, overlap_weight: float) -> Survey:
+def survey(breast: Breast, truth: Truth) -> Survey:
     enhanced = equalised(breast)
     terms, outcomes = [], []
     for median in MEDIANS:
@@ -37,7 +37,7 @@ def survey(breast: Breast, truth: Truth, overlap_weight: float) -> Survey:
             [_flood(opened(greys, radius), darkest, truth.shapes, truth.targets, truth.areas) for radius in RADII]
         )
     found, overlap, false = np.moveaxis(np.array(outcomes), 2, 0)
-    return Survey(np.array(terms), (found + overlap_weight * overlap).astype(np.float32), false.astype(np.int16))
+    return Survey(np.array(terms), (found + overlap).astype(np.float32), false.astype(np.int16))
 
 
 @numba.njit(cache=True)

@@ -1,0 +1,66 @@
+VENV := .venv
+BIN := $(VENV)/bin
+PYTHON ?= python3
+SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
+# Debian puts nats-server outside an ordinary user's PATH.
+export PATH := $(PATH):/usr/sbin
+
+# $(call need,PROGRAM,PACKAGES) installs the system's PACKAGES unless PROGRAM is there.
+need = command -v $(1) >/dev/null || \
+	if command -v apt-get >/dev/null; then $(SUDO) apt-get update -qq && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(2); \
+	elif command -v brew >/dev/null; then brew install $(2); \
+	else echo "Install $(2) with your system's package manager, then run make again." >&2; exit 1; fi
+
+.PHONY: setup programs demo test soak lint bench stubs constraints thesis-model
+
+setup: $(VENV)/installed
+	@$(call need,nats-server,nats-server)
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call need,no-such-program,python3-venv); }
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[demo,dev]'
+	$(BIN)/python -m compileall -q libs services protos
+	touch $@
+
+# The peers and validators that the tests use.
+programs:
+	@$(call need,storescu,dcmtk)
+	@$(call need,dciodvfy,dicom3tools)
+	@$(call need,Orthanc,orthanc orthanc-dicomweb)
+	@$(call need,openssl,openssl)
+
+demo: setup
+	$(BIN)/python examples/demo.py demo-output
+
+test: setup programs
+	$(BIN)/pytest $(ARGS)
+
+soak: setup programs
+	$(BIN)/pytest -m soak $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup programs
+	$(BIN)/python benchmarks/recipe.py
+	$(BIN)/python benchmarks/interfaces.py
+
+STUBS ?= protos
+stubs: setup
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iprotos \
+		$(foreach kind,python grpc_python mypy mypy_grpc,--$(kind)_out=$(STUBS)) protos/morava_api/v1/*.proto
+
+constraints:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra demo --extra dev --output-file constraints.txt pyproject.toml
+
+thesis-model: setup
+	$(BIN)/morava mammo train ../shared/data/mammograms/cbis-ddsm --split train --model thesis \
+		--out libs/morava/mammo/shipped/thesis \
+		--credit 'Scanned films of CBIS-DDSM (Sawyer-Lee, Gimenez, Hoogi and Rubin; TCIA, 2016; CC BY 3.0), all with masses.'

@@ -1,0 +1,3 @@
+from morava_services.cli.main import main
+
+main()

@@ -1,0 +1,30 @@
+"""The services that the CLI can launch, with their usual ports."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    grpc_port: int
+    metrics_port: int
+
+    @property
+    def module(self) -> str:
+        """Has `build(host)`."""
+        return f"morava_services.{self.name.replace('-', '_')}.service"
+
+
+# Below 32768, so that no outgoing connection can be given one of them.
+SERVICES = {
+    service.name: service
+    for service in (
+        Listed("gateway", 7600, 7700),
+        Listed("preprocessing", 7601, 7701),
+        Listed("segmentation", 7602, 7702),
+        Listed("features", 7603, 7703),
+        Listed("classifier", 7604, 7704),
+        Listed("reliability", 7605, 7705),
+    )
+}
+BROKER_PORT = 7622

@@ -1,0 +1,58 @@
+"""The command tree, and the one place where errors become exit codes."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from morava import NOTICE, __version__
+from morava.errors import Refused
+from morava_services.cli import detect, doctor, evaluate, features, jobs, platform, studies, train, tune
+from morava_services.cli.terminal import group, warn
+from morava_services.runtime.processes import ONE_THREAD
+
+app = group(f"Biomedical diagnosis and simulation. {NOTICE}")
+app.command()(detect.detect)
+app.command()(platform.up)
+app.command()(platform.serve)
+app.command()(doctor.doctor)
+app.command()(studies.erase)
+app.add_typer(studies.app, name="studies")
+app.add_typer(jobs.app, name="jobs")
+
+mammo = group("Measure, tune, train and evaluate mass detectors on a labelled set.")
+mammo.command()(features.features)
+mammo.command()(tune.tune)
+mammo.command()(train.train)
+mammo.command()(evaluate.evaluate)
+app.add_typer(mammo, name="mammo")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    for name, value in (ONE_THREAD | {"GRPC_VERBOSITY": "NONE"}).items():
+        os.environ.setdefault(name, value)
+
+
+def main() -> None:
+    try:
+        app(prog_name="morava")
+    except (Refused, OSError) as error:
+        warn(f"morava: {error}")
+        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("MORAVA_TRACEBACK"):
+            raise
+        from morava_services.runtime.logs import describe
+
+        warn(f"morava: internal error, {describe(error)}; set MORAVA_TRACEBACK=1 for the details")
+        sys.exit(1)

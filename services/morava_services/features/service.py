@@ -1,0 +1,4 @@
+from morava_api.v1.features_pb2 import DESCRIPTOR
+from morava_services.runtime.worker import worker
+
+build = worker(DESCRIPTOR, "morava_services.features.handlers")

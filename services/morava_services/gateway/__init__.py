@@ -1,0 +1,1 @@
+"""DICOM, DICOMweb and gRPC in; studies assembled; results out."""

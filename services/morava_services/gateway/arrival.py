@@ -1,0 +1,97 @@
+"""Reading a DICOM object that a PACS pushed: what it is, and whose."""
+
+import contextlib
+import hashlib
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from pydicom import Dataset, Sequence, uid
+
+from morava.errors import Refused
+from morava.images.dicom import READ_TAGS, damage_refused, parse_dicom
+from morava.images.dicom_header import is_for_processing, reason_not_judged
+from morava.images.files import MAX_FILE_BYTES
+from morava.reports.dicom.instances import MANUFACTURER
+from morava.reports.dicom.source import Source
+
+
+@dataclass(frozen=True)
+class Ignored:
+    """An object that is counted, and never part of a report."""
+
+    kind: str
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """`pixels` is a hash of the pixel data, and `content` of that with all else that analysis reads.
+
+    `reason` is why the image cannot be judged, or empty.
+    """
+
+    source: Source
+    issuer: str
+    patient_id: str
+    pixels: str
+    content: str
+    for_processing: bool
+    reason: str
+
+    @property
+    def study_id(self) -> str:
+        """Without a patient id, only the name and birth date can tell two patients apart."""
+        identity = self.source.identity
+        patient = self.patient_id or (identity.get("PatientName"), identity.get("PatientBirthDate"))
+        return digest(self.issuer, patient, identity["StudyInstanceUID"])[:16]
+
+    @property
+    def age_days(self) -> int:
+        """A study without a readable date counts as new."""
+        with contextlib.suppress(ValueError):
+            return (date.today() - date.fromisoformat(self.source.identity.get("StudyDate", "").replace(".", ""))).days
+        return 0
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def read_arrival(path: Path) -> Arrival | Ignored:
+    """Raises Refused if the object cannot be filed under any study."""
+    with path.open("rb") as file, damage_refused():
+        dataset = parse_dicom(file, pixels=False)
+        pixel_hash = hashlib.file_digest(file, "sha256")
+        pixel_hash.update(dataset.get("PixelData") or b"")  # A deflated file is read whole.
+        if not (dataset.get("SOPClassUID") and dataset.get("SOPInstanceUID") and dataset.get("StudyInstanceUID")):
+            raise Refused("the object lacks its SOP class, SOP instance or study UID")
+        if kind := _ignored(dataset):
+            return Ignored(kind)
+        read = [dataset.get_item(tag) for tag in sorted(dataset.keys() & READ_TAGS - {0x7FE00010})]
+        content = digest(pixel_hash.hexdigest(), [(element.tag, _plain(element.value)) for element in read])
+        source = Source.of(dataset)
+        reason = reason_not_judged(dataset) or ""
+        if not reason and path.stat().st_size > MAX_FILE_BYTES:
+            reason = f"too large: past the limit of {MAX_FILE_BYTES >> 20} MiB"
+        issuer, patient_id = (str(dataset.get(key) or "").strip() for key in ("IssuerOfPatientID", "PatientID"))
+        return Arrival(source, issuer, patient_id, pixel_hash.hexdigest(), content, is_for_processing(dataset), reason)
+
+
+def _ignored(dataset: Dataset) -> str | None:
+    equipment = (dataset.get("Manufacturer"), dataset.get("ManufacturerModelName"))
+    if MANUFACTURER.upper() in (str(name).upper() for name in equipment):
+        return "own_result"
+    if dataset.get("Modality") != "MG":
+        return "derived" if dataset.get("Modality") in ("SR", "PR", "KO", "SEG", "DOC") else "other_modality"
+    # Archives of scanned film use Secondary Capture too, but other systems' screenshots say what they are.
+    is_capture = dataset.SOPClassUID.startswith(uid.SecondaryCaptureImageStorage)
+    is_screenshot = is_capture and "SECONDARY" in str(dataset.get("ImageType")) and "DERIVED" in str(dataset.ImageType)
+    is_grey = str(dataset.get("PhotometricInterpretation")).startswith("MONOCHROME")
+    return "derived" if is_screenshot or not is_grey else None
+
+
+def _plain(value: object) -> object:
+    """A sequence of undefined length comes parsed, and its `repr` does not show the items."""
+    if isinstance(value, Sequence):
+        return [[(element.tag, _plain(element.value)) for element in entry.elements()] for entry in value]
+    return value

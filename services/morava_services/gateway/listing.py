@@ -1,0 +1,117 @@
+"""Studies and jobs as operators see them, in messages and in metrics."""
+
+from collections.abc import Iterator
+from sqlite3 import Row
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from morava_api.v1 import gateway_pb2 as api
+from morava_services.cases.analyses import analysis_to_message
+from morava_services.gateway.assembly import CONFLICT, marked
+from morava_services.gateway.statuses import STATUS_CODES, STATUS_NAMES
+from morava_services.gateway.store import Store
+
+_STUCK = """id IN (SELECT study FROM study_images WHERE status = 'failed' OR is_conflict
+    UNION SELECT study FROM study_deliveries WHERE state != 'delivered' AND (state = 'parked' OR attempts))"""
+
+
+def list_studies(store: Store, request: api.ListStudiesRequest) -> api.ListStudiesResponse:
+    equal = {"id": request.study_id, "patient_id": request.patient_id}
+    equal = {column: value for column, value in equal.items() if value}
+    conditions = " AND ".join(["1", *(f"{column} = ?" for column in equal), *([_STUCK] if request.stuck else [])])
+    studies = store.rows(
+        f"SELECT * FROM studies WHERE {conditions} ORDER BY at DESC LIMIT ? OFFSET ?",
+        *(*equal.values(), min(request.limit or 50, 1000), request.offset),
+    )
+    return api.ListStudiesResponse(studies=[_study(store, study) for study in studies])
+
+
+def list_jobs(store: Store, request: api.ListJobsRequest) -> api.ListJobsResponse:
+    jobs = store.rows(
+        """SELECT id, status, reason, (SELECT group_concat(DISTINCT study) FROM images WHERE job = jobs.id) FROM jobs
+        WHERE status IN ('pending', 'failed') AND status = coalesce(?, status) ORDER BY rowid LIMIT ?""",
+        *(STATUS_NAMES.get(request.status), min(request.limit or 100, 10_000)),
+    )
+    return api.ListJobsResponse(
+        jobs=[
+            api.JobRecord(
+                id=job,
+                status=STATUS_CODES[status],
+                reason=reason,
+                study_ids=studies.split(",") if studies else [],
+            )
+            for job, status, reason, studies in jobs
+        ]
+    )
+
+
+def _study(store: Store, study: Row) -> api.Study:
+    images = store.rows("SELECT * FROM study_images WHERE study = ? ORDER BY id", study["id"])
+    message = api.Study(
+        id=study["id"],
+        issuer=study["issuer"],
+        patient_id=study["patient_id"],
+        study_uid=study["uid"],
+        study_date=study["date"],
+        model_digest=study["model"],
+        open=study["is_open"],
+        marked=study["is_marked"],
+        images=[_image(study, image) for image in images],
+    )
+    if report := store.row("SELECT * FROM reports WHERE study = ? ORDER BY version DESC", study["id"]):
+        message.version, message.outcome, message.not_sent = (
+            report["version"],
+            report["outcome"],
+            report["not_sent"],
+        )
+        deliveries = store.rows(
+            """SELECT destination, state, count(*) AS objects, max(attempts) AS attempts, reason FROM study_deliveries
+            WHERE report = ? GROUP BY destination, state""",
+            report["id"],
+        )
+        message.deliveries.extend(api.Delivery(**dict(delivery)) for delivery in deliveries)
+    return message
+
+
+def _image(study: Row, image: Row) -> api.StudyImage:
+    status, reason = ("refused", CONFLICT) if image["is_conflict"] else (image["status"], image["reason"])
+    return api.StudyImage(
+        sop_instance_uid=image["uid"],
+        view=image["label"],
+        status=STATUS_CODES[status],
+        reason=reason,
+        conflict=image["is_conflict"],
+        job_id=image["job"],
+        analysis=analysis_to_message(marked(study, image)) if status == "ok" else None,
+    )
+
+
+class StoreMetrics(Collector):
+    """Read from the store at each scrape, so that they are right after a restart too."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        store = self._store
+        jobs = GaugeMetricFamily("morava_jobs", "Unfinished jobs", labels=["status"])
+        for status in ("pending", "failed"):
+            jobs.add_metric([status], store.value("SELECT count(*) FROM jobs WHERE status = ?", status))
+        waiting = GaugeMetricFamily(
+            "morava_undelivered_objects", "Objects in the outbox", labels=["destination", "state"]
+        )
+        oldest = GaugeMetricFamily(
+            "morava_oldest_undelivered_seconds", "Age of the oldest", labels=["destination", "state"]
+        )
+        query = "SELECT destination, state, count(*), min(at) FROM deliveries WHERE state != 'delivered' GROUP BY 1, 2"
+        for destination, state, count, at in store.rows(query):
+            waiting.add_metric([destination, state], count)
+            oldest.add_metric([destination, state], store.now() - at)
+        yield from (jobs, waiting, oldest)
+        yield GaugeMetricFamily(
+            "morava_open_studies",
+            "Studies awaiting a report",
+            store.value("SELECT count(*) FROM studies WHERE is_open"),
+        )
+        yield GaugeMetricFamily("morava_free_disk_bytes", "Free space in the data folder", store.free_mib() * 2**20)

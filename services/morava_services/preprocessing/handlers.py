@@ -1,0 +1,21 @@
+import morava.images.dicom  # noqa: F401  The first image should not wait for this import.
+from morava.images.reading import decode_mammogram
+from morava.reports.overlay import png, viewing_copy
+from morava_api.v1.mammogram_pb2 import View
+from morava_api.v1.preprocessing_pb2 import PreprocessRequest, PreprocessResponse
+from morava_services.cases.parts import model_of
+from morava_services.runtime.handlers import Files
+
+
+def preprocess(request: PreprocessRequest, files: Files) -> PreprocessResponse:
+    case = request.case
+    spacing_mm = (case.spacing.row_mm, case.spacing.column_mm) if case.HasField("spacing") else None
+    image = decode_mammogram(files.get(case.image), spacing_mm)
+    case.breast.CopyFrom(files.put(model_of(case, files).preprocess(image).to_bytes()))
+    if case.wants_view:
+        rows, columns = image.pixels.shape
+        case.view.CopyFrom(View(png=files.put(png(viewing_copy(image))), input_rows=rows, input_columns=columns))
+    return PreprocessResponse(case=case)
+
+
+HANDLERS = {"Preprocess": preprocess}

@@ -1,0 +1,20 @@
+from morava.mammo.pipeline import conclude
+from morava_api.v1.reliability_pb2 import AssessRequest, AssessResponse
+from morava_services.cases.analyses import analysis_to_message
+from morava_services.cases.parts import breast_of, features_of, model_of, regions_of, scores_of
+from morava_services.runtime.handlers import Files
+
+
+def assess(request: AssessRequest, files: Files) -> AssessResponse:
+    case = request.case
+    analysis = conclude(
+        model_of(case, files),
+        breast_of(case, files),
+        regions_of(case, files),
+        features_of(case),
+        scores_of(case),
+    )
+    return AssessResponse(analysis=analysis_to_message(analysis), view=case.view)
+
+
+HANDLERS = {"Assess": assess}

@@ -1,0 +1,49 @@
+"""Calling a service over gRPC."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from morava.errors import Refused
+
+CALL_SECONDS = 30.0
+
+
+class Connection:
+    """A channel that sends MORAVA_TOKEN, over TLS if MORAVA_TLS_CA names the authority's certificate."""
+
+    def __init__(self, server: str) -> None:
+        host, _, port = server.rpartition(":")
+        if not host or not port.isdecimal():
+            raise Refused(f"the server {server!r} is not HOST:PORT")
+        # A web proxy in the environment must not see patients' images.
+        options = [
+            ("grpc.enable_http_proxy", 0),
+            ("grpc.max_reconnect_backoff_ms", 1000),
+            ("grpc.max_receive_message_length", 64 * 2**20),
+        ]
+        if authority := os.environ.get("MORAVA_TLS_CA"):
+            self.channel = grpc.secure_channel(
+                server, grpc.ssl_channel_credentials(Path(authority).read_bytes()), options
+            )
+        else:
+            self.channel = grpc.insecure_channel(server, options)
+        self.server = server
+        token = os.environ.get("MORAVA_TOKEN")
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+
+    def options(self, seconds: float = CALL_SECONDS) -> dict[str, Any]:
+        """Keyword arguments for a stub's method: the deadline and the token."""
+        return {"timeout": seconds, "metadata": self._metadata}
+
+
+def explain(error: grpc.RpcError) -> str:
+    if error.code() is grpc.StatusCode.UNAVAILABLE:
+        return "the server cannot be reached; check that it runs, and that --server names its gRPC port"
+    if error.code() is grpc.StatusCode.UNIMPLEMENTED:
+        return "that port belongs to another service; endpoints.json lists each service's gRPC address"
+    if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
+        return "the server gave no answer in time"
+    return error.details() or error.code().name

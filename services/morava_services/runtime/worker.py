@@ -1,0 +1,143 @@
+"""A stateless service: each handler served twice, as a gRPC method and from the service's work queue."""
+
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+
+from google.protobuf.descriptor import FileDescriptor, MethodDescriptor
+from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
+from nats.aio.msg import Msg
+
+from morava.errors import Refused
+from morava_api.v1 import blobs_pb2
+from morava_api.v1.jobs_pb2 import STATUS_FAILED, STATUS_OK, STATUS_REFUSED, Job, Outcome, Step
+from morava_services.runtime.attempts import MAX_ATTEMPTS, Attempts, Tally
+from morava_services.runtime.blobs import SCRATCH, MissingBlob, blob_ref, token
+from morava_services.runtime.chunks import CHUNK_BYTES, chunks, joined
+from morava_services.runtime.host import Host
+from morava_services.runtime.logs import job_id
+from morava_services.runtime.metrics import CALL_SECONDS, CALLS, FAILED_JOBS
+from morava_services.runtime.queues import Queue
+from morava_services.runtime.sandbox import Fault, Sandbox
+
+RETRY_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+def worker(contract: FileDescriptor, handlers: str) -> Callable[[Host], Awaitable[None]]:
+    """The `build` of a service. Only its sandbox imports the module `handlers`."""
+    (service,) = contract.services_by_name.values()
+
+    async def build(host: Host) -> None:
+        sandbox = Sandbox(handlers, host.blobs, host.settings)
+        host.cleanup.push_async_callback(sandbox.stop)
+        await sandbox.start()
+        serving, queue = _Worker(host, sandbox), Queue(host.broker, host.name)
+        host.rpc.add(service, {method.name: partial(serving.answer, method) for method in service.methods})
+        host.rpc.add(
+            blobs_pb2.DESCRIPTOR.services_by_name["BlobService"],
+            {"Upload": serving.upload, "Download": serving.download},
+        )
+        host.preparations.append(partial(host.broker.persist, queue.declare))
+        host.duties.append(partial(queue.consume, serving.take, host.stopping))
+
+    return build
+
+
+class _Worker:
+    def __init__(self, host: Host, sandbox: Sandbox) -> None:
+        self._name, self._broker, self._blobs, self._sandbox = host.name, host.broker, host.blobs, sandbox
+        self._attempts = Attempts(host.broker)
+
+    async def answer(self, method: MethodDescriptor, request: Message) -> Message:
+        job = Job(
+            id=SCRATCH,
+            route=[Step(service=self._name, method=method.name)],
+            payload=request.SerializeToString(),
+        )
+        return GetMessageClass(method.output_type).FromString(await self._call(job, via="grpc"))
+
+    async def upload(self, requests: AsyncIterator[blobs_pb2.UploadRequest]) -> blobs_pb2.UploadResponse:
+        data = await joined(request.chunk async for request in requests)
+        ref = blob_ref(SCRATCH, data)
+        await self._blobs.put(ref, data)
+        return blobs_pb2.UploadResponse(blob=ref)
+
+    async def download(self, request: blobs_pb2.DownloadRequest) -> AsyncIterator[blobs_pb2.DownloadResponse]:
+        for chunk in chunks(await self._blobs.get(request.blob)):
+            yield blobs_pb2.DownloadResponse(chunk=chunk)
+
+    async def take(self, message: Msg) -> float | None:
+        try:
+            job = Job.FromString(message.data)
+            for name in (job.id, job.owner, job.route[0].method, *(step.service for step in job.route)):
+                token(name)
+        except (DecodeError, Refused, IndexError):
+            log.error("dropped a message that is no job, and has no owner to tell")
+            return None
+        job_id.set(job.id)
+        try:
+            return await self._attempt(job, f"{self._name}-{message.metadata.sequence.stream}")
+        finally:
+            job_id.set(None)
+
+    async def _attempt(self, job: Job, message: str) -> float | None:
+        tally = await self._attempts.read(job.id, message)
+        if tally.count < MAX_ATTEMPTS:
+            count = tally.count + 1
+            await self._attempts.write(job.id, message, Tally(count))
+            try:
+                await self._hand_on(job, await self._call(job, via="queue"))
+                return None
+            except Refused as refusal:
+                await self._report(job, Outcome(status=STATUS_REFUSED, reason=str(refusal)))
+                return None
+            except (Fault, MissingBlob) as fault:
+                tally = Tally(count, str(fault))
+                await self._attempts.write(job.id, message, tally)
+            if count < MAX_ATTEMPTS:
+                return RETRY_SECONDS * count
+        reason = f"{self._name} gave up after {MAX_ATTEMPTS} attempts: {tally.fault}"
+        log.error(reason)
+        FAILED_JOBS.labels(self._name).inc()
+        await self._report(job, Outcome(status=STATUS_FAILED, reason=reason))
+        return None
+
+    async def _hand_on(self, job: Job, response: bytes) -> None:
+        if len(response) > CHUNK_BYTES:
+            raise Fault(f"the response has {len(response)} bytes, too many for a message; it belongs in a blob")
+        if rest := job.route[1:]:
+            onward = Job(id=job.id, owner=job.owner, route=rest, payload=response)
+            await Queue(self._broker, rest[0].service).send(onward.SerializeToString())
+        else:
+            await self._report(job, Outcome(status=STATUS_OK, payload=response))
+
+    async def _report(self, job: Job, outcome: Outcome) -> None:
+        outcome.job_id = job.id
+        await Queue(self._broker, job.owner).send(outcome.SerializeToString())
+
+    async def _call(self, job: Job, via: str) -> bytes:
+        method, started = job.route[0].method, time.monotonic()
+        outcome, reason = "cancelled", None
+        try:
+            response = await self._sandbox.call(job)
+            outcome = "ok"
+            return response
+        except (Refused, Fault, MissingBlob) as error:
+            outcome, reason = "refused" if isinstance(error, Refused) else "fault", str(error)
+            raise
+        finally:
+            seconds = time.monotonic() - started
+            CALLS.labels(self._name, method, via, outcome).inc()
+            CALL_SECONDS.labels(self._name, method).observe(seconds)
+            details = {
+                "method": method,
+                "via": via,
+                "outcome": outcome,
+                "reason": reason,
+                "seconds": round(seconds, 4),
+            }
+            log.log(logging.WARNING if outcome == "fault" else logging.INFO, "handled", extra=details)

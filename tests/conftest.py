@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from morava_services.runtime.processes import ONE_THREAD
+
+os.environ.update(ONE_THREAD)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+pytest.register_assert_rewrite("rigs")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("MORAVA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no test data at {folder}; set MORAVA_TEST_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def mias(data):
+    return data / "mammograms" / "mini-mias"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _unskipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unskipped((yield))
+
+
+def _unskipped(report):
+    if report.skipped and os.environ.get("MORAVA_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"nothing may skip here: {report.longrepr}"
+    return report

@@ -1,0 +1,1 @@
+"""Real brokers, services and DICOM peers for tests and benchmarks, all on loopback."""
