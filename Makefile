@@ -31,6 +31,8 @@ programs:
 	@$(call need,dciodvfy,dicom3tools)
 	@$(call need,Orthanc,orthanc orthanc-dicomweb)
 	@$(call need,openssl,openssl)
+	@$(call need,weka,weka)
+	@$(call need,chromium,chromium)
 
 demo: setup
 	$(BIN)/python examples/demo.py demo-output
@@ -40,6 +42,7 @@ test: setup programs
 
 soak: setup programs
 	$(BIN)/pytest -m soak $(ARGS)
+	$(BENCH) benchmarks/load.py
 
 lint: setup
 	$(BIN)/ruff check .
@@ -47,9 +50,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+BENCH := PYTHONPATH=tests OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GRPC_ENABLE_FORK_SUPPORT=0 $(BIN)/python
 bench: setup programs
-	$(BIN)/python benchmarks/recipe.py
-	$(BIN)/python benchmarks/interfaces.py
+	$(BENCH) benchmarks/recipe.py
+	$(BENCH) benchmarks/interfaces.py
 
 STUBS ?= protos
 stubs: setup

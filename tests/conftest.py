@@ -1,12 +1,12 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from morava_services.runtime.processes import ONE_THREAD
 
-os.environ.update(ONE_THREAD)
+# gRPC's fork handlers can abort a child between fork and exec.
+os.environ.update(ONE_THREAD, GRPC_ENABLE_FORK_SUPPORT="0")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -15,10 +15,11 @@ pytest.register_assert_rewrite("rigs")
 
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(os.environ.get("MORAVA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip(f"no test data at {folder}; set MORAVA_TEST_DATA")
-    return folder.resolve()
+    from rigs.places import DATA
+
+    if not DATA.is_dir():
+        pytest.skip(f"no test data at {DATA}; set MORAVA_TEST_DATA")
+    return DATA
 
 
 @pytest.fixture(scope="session")

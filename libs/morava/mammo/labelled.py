@@ -15,7 +15,7 @@ TRUTH = "truth.csv"
 TISSUES = ("fatty", "glandular", "dense")
 _TISSUE_OF = {"f": "fatty", "g": "glandular", "d": "dense"} | {tissue: tissue for tissue in TISSUES}
 _DENSITY_OF = {"1": 1, "2": 2, "3": 3, "4": 4, "a": 1, "b": 2, "c": 3, "d": 4, "_": None, "0": None, "": None}
-_MIAS_ROWS = 1024
+_MIAS_LAST_ROW = 1023
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _read_mias(info: Path) -> list[LabelledImage]:
                 left_out.add(name)
             elif fields[1] != "norm":
                 x, y, radius = map(int, fields[3:6])  # The origin is at the bottom left.
-                box = x - radius, _MIAS_ROWS - y - radius, 2 * radius, 2 * radius
+                box = x - radius, _MIAS_LAST_ROW - y - radius, 2 * radius, 2 * radius
                 masses[name].append(Mass(*box, circle=True, malignant=fields[2] == "m"))
         except (IndexError, KeyError, ValueError):
             raise Refused(f"{info}, line {number}: expected a line like `mdb001 G CIRC B 535 425 197`") from None
@@ -141,7 +141,7 @@ def _read_mias(info: Path) -> list[LabelledImage]:
         LabelledImage(
             ImageFile(pictures.get(name, info.with_name(f"{name}.pgm")), MIAS_SPACING_MM),
             str(math.ceil(int(name[3:]) / 2)),
-            tuple(masses[name]),
+            tuple(dict.fromkeys(masses[name])),
             tissue,
         )
         for name, tissue in tissues.items()

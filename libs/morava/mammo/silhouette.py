@@ -61,8 +61,8 @@ def _without_frame(bright: Array, width: int) -> Array:
 def _check_is_breast(pixels: Array, smooth: Array, mask: Array) -> None:
     if cv2.countNonZero(mask) > 0.97 * mask.size:
         raise Refused("no breast: the image has no dark background, so it is inverted or shows no whole breast")
-    spread = cv2.meanStdDev(pixels, mask=mask)[1].item()
-    if spread < 2:
+    spread, counts = cv2.meanStdDev(pixels, mask=mask)[1].item(), cv2.calcHist([pixels], [0], mask, [256], [0, 256])
+    if spread < 2 or counts.max() > 0.9 * counts.sum():
         raise Refused("no breast: the bright object is of one flat grey")
     if cv2.mean(cv2.absdiff(pixels, smooth), mask)[0] > 0.45 * spread:
         raise Refused("no breast: the bright object is noise or a pattern, not tissue")

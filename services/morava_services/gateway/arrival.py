@@ -61,6 +61,7 @@ def read_arrival(path: Path) -> Arrival | Ignored:
     """Raises Refused if the object cannot be filed under any study."""
     with path.open("rb") as file, damage_refused():
         dataset = parse_dicom(file, pixels=False)
+        file.read(8 if dataset.original_encoding[0] else 12)  # Past the tag, to the value.
         pixel_hash = hashlib.file_digest(file, "sha256")
         pixel_hash.update(dataset.get("PixelData") or b"")  # A deflated file is read whole.
         if not (dataset.get("SOPClassUID") and dataset.get("SOPInstanceUID") and dataset.get("StudyInstanceUID")):

@@ -4,6 +4,7 @@ import contextlib
 import socket
 import ssl
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -81,8 +82,8 @@ class DicomServer:
         connection.settimeout(_IDLE_SECONDS)
 
         def receive(size: int) -> bytearray:
-            partial = _half_received(event.assoc)
-            if size > 2 * _LARGEST_PDU or (partial and partial.tell() > largest_object):
+            draft = _half_received(event.assoc)
+            if size > 2 * _LARGEST_PDU or (draft and draft.tell() > largest_object):
                 raise OSError("past the size limit")
             data = bytearray(size)
             filled = 0
@@ -100,6 +101,8 @@ def server_tls(tls: Tls) -> ssl.SSLContext:
     context.load_cert_chain(str(tls.cert), tls.key)
     if tls.ca:
         context.verify_mode = ssl.CERT_REQUIRED
+    # pynetdicom would shake hands in its accepting thread, where one silent caller would shut out all others.
+    context.wrap_socket = partial(context.wrap_socket, do_handshake_on_connect=False)  # type: ignore[method-assign]
     return context
 
 
@@ -122,7 +125,7 @@ def _half_received(association: Association) -> Any:
 
 
 def _drop_half_received(event: evt.Event) -> None:
-    if partial := _half_received(event.assoc):
+    if draft := _half_received(event.assoc):
         with contextlib.suppress(OSError):
-            Path(partial.name).unlink()
-            partial.close()
+            Path(draft.name).unlink()
+            draft.close()

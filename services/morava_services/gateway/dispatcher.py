@@ -116,11 +116,13 @@ class Dispatcher:
         name = f"{job['id']}-{run}"
         try:
             data, image = await asyncio.to_thread(self._begin_run, job, name)
-        except (Refused, OSError) as error:
-            status, reason = (
-                ("refused", str(error)) if isinstance(error, Refused) else ("failed", "the spooled file is unreadable")
-            )
-            await self._settle(job["id"], status, reason)
+        except Refused as refusal:
+            await self._settle(job["id"], "refused", str(refusal))
+            return
+        except OSError:
+            # Unless a correction or an erasure has just taken the file away.
+            if await asyncio.to_thread(self._store.value, "SELECT 1 FROM files WHERE name = ?", job["name"]):
+                await self._settle(job["id"], "failed", "the spooled file is unreadable")
             return
         self._in_flight[job["id"]] = job
         await self._free(job["id"], run - 1)

@@ -116,7 +116,7 @@ class Intake:
         )
 
     def _is_resend(self, arrival: Arrival, known: Row | None) -> bool:
-        return known is not None and known["source"] == arrival.source.to_json()
+        return known is not None and (known["source"], known["reason"]) == (arrival.source.to_json(), arrival.reason)
 
     def _has_job(self, job: str) -> bool:
         return bool(self._store.value("SELECT 1 FROM jobs WHERE id = ?", job))

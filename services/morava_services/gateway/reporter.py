@@ -94,10 +94,11 @@ class Reporter:
 
     def _report(self, study: Row, on_command: bool) -> int:
         store = self._store
-        if not self._is_current(study):
-            return 0
-        drop_transcoded_resends(store, study)
-        report = assemble(store, study, self._site.expected_views)
+        with store.lock:
+            if not self._is_current(study):
+                return 0
+            drop_transcoded_resends(store, study)
+            report = assemble(store, study, self._site.expected_views)
         latest = store.row("SELECT * FROM reports WHERE study = ? ORDER BY version DESC", study["id"])
         same = latest if latest and latest["fingerprint"] == report.fingerprint else None
         destinations, not_sent = self._route(study, on_command)

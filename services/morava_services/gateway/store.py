@@ -21,7 +21,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.drafts, self.files = folder, folder / "drafts", folder / "files"
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._db = sqlite3.connect(folder / "gateway.sqlite", isolation_level=None, check_same_thread=False)
         self._db.row_factory = sqlite3.Row
         if (found := self.value("PRAGMA user_version")) > FORMAT:
@@ -54,7 +54,7 @@ class Store:
         return self._clock_offset + time.monotonic()
 
     def rows(self, sql: str, *values: Any) -> list[sqlite3.Row]:
-        with self._lock:
+        with self.lock:
             return self._db.execute(sql, values).fetchall()
 
     def row(self, sql: str, *values: Any) -> sqlite3.Row | None:
@@ -76,7 +76,7 @@ class Store:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """When it ends without an error, its rows and files are on the disk."""
-        with self._lock:
+        with self.lock:
             self._db.execute("BEGIN IMMEDIATE")
             try:
                 yield
@@ -123,7 +123,7 @@ class Store:
 
     def scrub(self) -> None:
         """Leave no trace of deleted rows in the database or its log."""
-        with self._lock:
+        with self.lock:
             self._db.execute("VACUUM")
             self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 

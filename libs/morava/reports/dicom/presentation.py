@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from pydicom import Dataset, uid
 
 from morava import NOTICE
@@ -32,8 +33,11 @@ def presentation_states(report: Report) -> Iterator[Dataset]:
             DisplayedAreaTopLeftHandCorner=[1, 1],
             DisplayedAreaBottomRightHandCorner=[columns, rows],
             PresentationSizeMode="SCALE TO FIT",
-            PresentationPixelAspectRatio=[1, 1],
         )
+        if spacing_mm := image.source.display["spacing_mm"]:
+            area.PresentationPixelSpacing = [f"{step:.8g}" for step in spacing_mm]
+        else:
+            area.PresentationPixelAspectRatio = [1, 1]
         series = item(SeriesInstanceUID=image.source.series_uid, ReferencedImageSequence=[reference(image.source)])
         yield instance(
             *(report, "gsps", uid.GrayscaleSoftcopyPresentationStateStorage, "PR", number),
@@ -83,8 +87,8 @@ def _greys(image: ReportedImage) -> dict[str, Any]:
         greys["SoftcopyVOILUTSequence"] = [item(**window)]
     elif "table" in display:
         (count, first, bits), entries = display["table"]
-        table = Dataset()
-        table.add_new("LUTDescriptor", "SS" if first < 0 else "US", [count, first, bits])
-        table.add_new("LUTData", "OW", bytes.fromhex(entries))
+        table = Dataset()  # A presentation state's table has 8 or 16 bits.
+        table.add_new("LUTDescriptor", "SS" if first < 0 else "US", [count, first, 16])
+        table.add_new("LUTData", "OW", (np.frombuffer(bytes.fromhex(entries), "<u2") << 16 - bits).tobytes())
         greys["SoftcopyVOILUTSequence"] = [item(VOILUTSequence=[table])]
     return greys

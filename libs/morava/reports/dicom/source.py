@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydicom import Dataset
 
-from morava.images.dicom_header import is_inverted, side_of, view_of
+from morava.images.dicom_header import is_inverted, side_of, stated_spacing_mm, view_of
 
 ALWAYS_COPIED = (
     *("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyInstanceUID"),
@@ -29,7 +29,7 @@ _DISPLAY = (
 class Source:
     """`identity` holds the patient and study values byte for byte, as Latin-1, whatever their character set.
 
-    `display` holds the greyscale attributes that a presentation state must repeat.
+    `display` holds the greyscale attributes and spacing that a presentation state must repeat.
     """
 
     class_uid: str
@@ -90,4 +90,4 @@ def _display(dataset: Dataset) -> dict[str, Any]:
             else struct.pack(f"<{len(table.LUTData)}H", *table.LUTData)
         )
         display["table"] = [list(table.LUTDescriptor), entries.hex()]
-    return display | {"inverse": is_inverted(dataset)}
+    return display | {"inverse": is_inverted(dataset), "spacing_mm": stated_spacing_mm(dataset)}
