@@ -27,12 +27,16 @@ RETRY_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
-def worker(contract: FileDescriptor, handlers: str) -> Callable[[Host], Awaitable[None]]:
-    """The `build` of a service. Only its sandbox imports the module `handlers`."""
+def worker(contract: FileDescriptor, handlers: str, **limits: int) -> Callable[[Host], Awaitable[None]]:
+    """The `build` of a service. Only its sandbox imports the module `handlers`.
+
+    `limits` are the service's own defaults for `work_seconds` and `work_memory_mib`.
+    """
     (service,) = contract.services_by_name.values()
 
     async def build(host: Host) -> None:
-        sandbox = Sandbox(handlers, host.blobs, host.settings)
+        own = {name: value for name, value in limits.items() if name not in host.settings.model_fields_set}
+        sandbox = Sandbox(handlers, host.blobs, host.settings.model_copy(update=own))
         host.cleanup.push_async_callback(sandbox.stop)
         await sandbox.start()
         serving, queue = _Worker(host, sandbox), Queue(host.broker, host.name)
