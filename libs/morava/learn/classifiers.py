@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from morava.arrays import Array
 from morava.errors import Refused
+from morava.learn.nodes import sklearn_nodes
 from morava.learn.scorer import Scorer, Weights
 from morava.learn.selection import RankSumSelector
 
@@ -91,19 +92,6 @@ def export(fitted: Any, rows: Array, classes: Array) -> tuple[str, Weights]:
 
 
 def _node_table(trees: Sequence[Any]) -> Weights:
-    counts = [tree.node_count for tree in trees]
-    roots = np.cumsum([0, *counts[:-1]])
-    left, right, feature, split, value = (
-        np.concatenate([getattr(tree, name) for tree in trees])
-        for name in ("children_left", "children_right", "feature", "threshold", "value")
-    )
-    leaf, itself, root = left < 0, np.arange(len(left)), np.repeat(roots, counts)
-    return {
-        "roots": roots,
-        "depth": np.array(max(tree.max_depth for tree in trees)),
-        "left": np.where(leaf, itself, left + root).astype(np.int32),
-        "right": np.where(leaf, itself, right + root).astype(np.int32),
-        "feature": np.where(leaf, 0, feature).astype(np.int32),
-        "split": split,
-        "share": value[:, 0, 1],
-    }
+    nodes = sklearn_nodes(trees)
+    shares = nodes.pop("value")
+    return nodes | {"share": shares[:, 1]}

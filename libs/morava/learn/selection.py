@@ -1,17 +1,17 @@
 """Choosing features by information gain, ReliefF, mRMR, and the sum of their ranks (thesis 5.76)."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morava.arrays import Array
+from morava.learn.estimator import Supervised
 
 _BINS = 8
 _RELIEF_CASES_A_CLASS = 250
@@ -19,19 +19,26 @@ _RELIEF_CASES_A_CLASS = 250
 
 def information_gain(features: Array, labels: Array) -> Array:
     """Bits of the label that each feature explains, once cut into equally filled bins."""
-    return _mutual_information(_binned(features), np.unique(labels, return_inverse=True)[1])
+    return mutual_information(binned_columns(features), np.unique(labels, return_inverse=True)[1])
 
 
-def mrmr_order(features: Array, labels: Array) -> Array:
-    """Feature indices, each next one with the most relevance less mean redundancy (the MID form)."""
-    binned, relevance = _binned(features), information_gain(features, labels)
+def mrmr_order(features: Array, labels: Array, quotient: bool = False) -> Array:
+    """Feature indices, each next one with the most relevance less mean redundancy (MID), or over it (MIQ)."""
+    binned = binned_columns(features)
+    return greedy_order(
+        information_gain(features, labels), lambda j: mutual_information(binned, binned[:, j]), quotient
+    )
+
+
+def greedy_order(relevance: Array, redundancy_with: Callable[[int], Array], quotient: bool) -> Array:
     redundancy = np.zeros(len(relevance))
     order: list[int] = []
     for taken in range(len(relevance)):
-        merit = relevance - redundancy / max(taken, 1)
+        mean = redundancy / max(taken, 1)
+        merit = relevance / (mean + 1e-4) if quotient else relevance - mean
         merit[order] = -np.inf
         order.append(int(merit.argmax()))
-        redundancy += _mutual_information(binned, binned[:, order[-1]])
+        redundancy += redundancy_with(order[-1])
     return np.array(order)
 
 
@@ -55,7 +62,12 @@ def relieff(features: Array, labels: Array, neighbours: int = 10) -> Array:
     return weights / len(classes)
 
 
-class RankSumSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+def rank_sums(features: Array, labels: Array) -> Array:
+    by_mrmr = mrmr_order(features, labels).argsort() + 1
+    return by_mrmr + rankdata(-relieff(features, labels)) + rankdata(-information_gain(features, labels))
+
+
+class RankSumSelector(SelectorMixin, Supervised):  # type: ignore[misc]
     """Keeps the `count` features whose ranks by mRMR, ReliefF and information gain have the least sum."""
 
     def __init__(self, count: int = 25) -> None:
@@ -64,25 +76,20 @@ class RankSumSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Array, y: Array) -> Self:
         X, y = validate_data(self, X, y, dtype=float)
         check_classification_targets(y)
-        by_mrmr = mrmr_order(X, y).argsort() + 1
-        self.rank_sums_ = by_mrmr + rankdata(-relieff(X, y)) + rankdata(-information_gain(X, y))
+        self.rank_sums_ = rank_sums(X, y)
         return self
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
         return rankdata(self.rank_sums_, method="ordinal") <= self.count
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
-
-def _binned(features: Array) -> Array:
+def binned_columns(features: Array) -> Array:
+    """Each value's place among eight equally filled bins."""
     return ((rankdata(features, axis=0) - 0.5) * _BINS / len(features)).astype(np.intp)
 
 
-def _mutual_information(binned: Array, other: Array) -> Array:
+def mutual_information(binned: Array, other: Array) -> Array:
     """In bits, between each column of `binned` and the small integers of `other`."""
     columns, kinds = binned.shape[1], int(other.max()) + 1
     cells = (np.arange(columns) * _BINS + binned) * kinds + other[:, None]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from morava.errors import Refused
-from morava_services.cli.terminal import AsJson, ModelName, Split, finish, progress, wrong_call
+from morava_services.cli.terminal import AsJson, ModelName, Split, finish, inert, progress, wrong_call
 
 
 def features(
@@ -56,10 +56,5 @@ def features(
                 if as_json:
                     print(json.dumps(dict(zip(columns, names + numbers, strict=True))), file=sheet)
                 else:
-                    writer.writerow([*map(_inert, names), *numbers])
+                    writer.writerow([*map(inert, names), *numbers])
     finish(refused)
-
-
-def _inert(text: str) -> str:
-    """Keeps a spreadsheet from reading text as a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

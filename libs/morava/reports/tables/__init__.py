@@ -1,0 +1,1 @@
+"""The HTML report on a clinical table and its model."""

@@ -1,0 +1,1 @@
+"""Clinical tables: reading, describing, validating and explaining."""
