@@ -9,7 +9,7 @@ import pytest
 from pydicom import uid
 
 from morava_api.v1.jobs_pb2 import STATUS_OK
-from rigs.peers import Archive, certificate, push
+from rigs.peers import Archive, certificate, dcmtk, push
 from rigs.phantoms import as_bytes, mammogram, phantom
 from rigs.processes import json_lines, morava, wait_for
 from rigs.syntaxes import SYNTAXES, recoded
@@ -26,7 +26,7 @@ def stow(gateway, *parts, path="/dicom-web/studies", end=b"--edge--\r\n", **head
 def test_every_syntax_is_taken_and_stored_as_it_came(gateway, archive, tmp_path):
     archive.stop()
     host, port = gateway.start(archive.address).addresses["dicom"].split(":")
-    subprocess.run(["echoscu", "-aec", "MORAVA", host, port], check=True)
+    subprocess.run([dcmtk("echoscu"), "-aec", "MORAVA", host, port], check=True)
     images = [recoded(mammogram(study=f"1.{index}"), name, tmp_path) for index, name in enumerate(SYNTAXES, 1)]
     odd = mammogram(study="1.99")
     odd.add_new(0x00091001, "UN", b"\xfe\xff\x00\xe0\xff\xff\xff\x7f")
@@ -34,6 +34,17 @@ def test_every_syntax_is_taken_and_stored_as_it_came(gateway, archive, tmp_path)
     studies = wait_for(lambda: (found := gateway.studies()) and not any(study.open for study in found) and found)
     assert [found.images[0].status for found in studies] == [STATUS_OK] * (len(SYNTAXES) + 1)
     assert all(gateway.spooled(image) for image in images if not image.file_meta.TransferSyntaxUID.is_deflated)
+
+
+def test_an_image_in_many_small_fragments_arrives_whole(gateway, archive, tmp_path):
+    archive.stop()
+    images = [mammogram(phantom(seed).repeat(2, 0).repeat(2, 1), PixelSpacing=[0.2, 0.2]) for seed in (1, 2)]
+    for number, image in enumerate(images):
+        image.save_as(tmp_path / f"{number}.dcm", enforce_file_format=True)
+    address = gateway.start(archive.address).addresses["dicom"].split(":")
+    command = [dcmtk("storescu"), "--max-send-pdu", "4096", "-aec", "MORAVA", *address, *tmp_path.glob("*.dcm")]
+    subprocess.run(command, check=True)
+    assert all(map(gateway.spooled, images))
 
 
 def test_stow_takes_good_parts_and_names_the_bad(gateway):

@@ -6,6 +6,7 @@ import subprocess
 import pydicom
 from pydicom import uid
 
+from rigs.peers import dcmtk
 from rigs.phantoms import VIEWS
 from rigs.places import DATA
 from rigs.processes import free_port, is_listening, spawn, wait_for
@@ -30,7 +31,7 @@ def sink():
     """DCMTK's receiver, which confirms every object and keeps none: its process and address."""
     port = free_port()
     process = spawn(
-        ["storescp", "--ignore", "--max-pdu", 131072, port], {"TCP_NODELAY": "1"}, stderr=subprocess.DEVNULL
+        [dcmtk("storescp"), "--ignore", "--max-pdu", 131072, port], {"TCP_NODELAY": "1"}, stderr=subprocess.DEVNULL
     )
     wait_for(lambda: is_listening(port))
     return process, f"SINK@127.0.0.1:{port}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,11 @@ from pynetdicom.sop_class import Verification
 from rigs.processes import free_port, is_listening, spawn, wait_for
 
 ORTHANC_ROUTE = Path(__file__).parents[2] / "deploy" / "orthanc" / "morava.lua"
+
+
+def dcmtk(program):
+    """pynetdicom installs scripts of the same names."""
+    return str(Path(shutil.which("dcmdump")).with_name(program))
 
 
 def push(address, *datasets, title="PACS", called="MORAVA", **options):

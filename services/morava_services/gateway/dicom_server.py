@@ -1,27 +1,22 @@
 """C-ECHO and C-STORE in."""
 
-import contextlib
-import socket
 import ssl
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from pydicom import Dataset, uid
 from pynetdicom import _config, build_context, evt
-from pynetdicom.association import Association
 from pynetdicom.service_class import StorageServiceClass
 from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ignore[attr-defined]
 
 from morava.errors import Refused
 from morava_services.gateway.couriers import application_entity, without_delay
+from morava_services.gateway.dicom_link import IDLE_SECONDS, LARGEST_PDU, Link, drop_half_received
 from morava_services.gateway.intake import Intake
 from morava_services.gateway.site import Site, Tls
 from morava_services.runtime.settings import address
 
-_LARGEST_PDU = 4 * 2**20
-_IDLE_SECONDS = 120
 _LOSSLESS = (
     *uid.UncompressedTransferSyntaxes,
     *(uid.RLELossless, uid.JPEGLosslessSV1, uid.JPEGLossless, uid.JPEGLSLossless),
@@ -33,7 +28,7 @@ class DicomServer:
     """Takes every storage class, so that a PACS's broad routing rule meets no error."""
 
     def __init__(self, site: Site, intake: Intake, drafts: Path) -> None:
-        self._site, self._intake = site, intake
+        self._intake = intake
         # pynetdicom has only global settings for streaming to and from disk, and for its logging of headers.
         _config.STORE_RECV_CHUNKED_DATASET = _config.STORE_SEND_CHUNKED_DATASET = True
         _config.LOG_HANDLER_LEVEL = "none"
@@ -41,15 +36,15 @@ class DicomServer:
 
         self._entity = entity = application_entity(site.ae_title)
         entity.require_called_aet, entity.require_calling_aet = True, list(site.senders)
-        entity.maximum_pdu_size, entity.network_timeout = _LARGEST_PDU, _IDLE_SECONDS
+        entity.maximum_pdu_size, entity.network_timeout = LARGEST_PDU, IDLE_SECONDS
         entity.maximum_associations = site.limits.associations
         entity.add_supported_context(Verification)
         handlers = [
             (evt.EVT_CONN_OPEN, without_delay),
-            (evt.EVT_CONN_OPEN, self._bound_reading),
+            (evt.EVT_CONN_OPEN, lambda event: Link(event.assoc, site.limits.object_mib * 2**20)),
             (evt.EVT_REQUESTED, _offer_what_was_asked),
             (evt.EVT_C_STORE, self._store),
-            (evt.EVT_CONN_CLOSE, _drop_half_received),
+            (evt.EVT_CONN_CLOSE, lambda event: drop_half_received(event.assoc)),
         ]
         try:
             server = entity.start_server(
@@ -74,27 +69,6 @@ class DicomServer:
             answer.ErrorComment = comment[:64]
         return answer
 
-    def _bound_reading(self, event: evt.Event) -> None:
-        """pynetdicom reads 4 KiB at a time, and believes any length; read in one go, within the limits."""
-        link, largest_object = event.assoc.dul.socket, self._site.limits.object_mib * 2**20
-        assert link is not None and link.socket is not None
-        connection = link.socket
-        connection.settimeout(_IDLE_SECONDS)
-
-        def receive(size: int) -> bytearray:
-            draft = _half_received(event.assoc)
-            if size > 2 * _LARGEST_PDU or (draft and draft.tell() > largest_object):
-                raise OSError("past the size limit")
-            data = bytearray(size)
-            filled = 0
-            while filled < size and (count := connection.recv_into(memoryview(data)[filled:])):
-                filled += count
-            if hasattr(socket, "TCP_QUICKACK"):  # Senders that use Nagle's algorithm wait for this.
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-            return data if filled == size else data[:filled]
-
-        link.recv = receive  # type: ignore[method-assign, assignment]
-
 
 def server_tls(tls: Tls) -> ssl.SSLContext:
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tls.ca)
@@ -118,14 +92,3 @@ def _offer_what_was_asked(event: evt.Event) -> None:
         for name, syntaxes in asked.items()
         if syntaxes
     ]
-
-
-def _half_received(association: Association) -> Any:
-    return getattr(association.dimse.message, "_data_set_file", None)
-
-
-def _drop_half_received(event: evt.Event) -> None:
-    if draft := _half_received(event.assoc):
-        with contextlib.suppress(OSError):
-            Path(draft.name).unlink()
-            draft.close()
