@@ -11,11 +11,14 @@ from morava.modelstore import StoredModel
 if TYPE_CHECKING:
     from morava.mammo.pipeline import Detector
 
-DEFAULT_MODEL = "thesis"
+DEFAULT_MODEL = "network"
 
 _SHIPPED = Path(__file__).with_name("shipped")
 # Each module has `open_detector(StoredModel)`. A model's own text never names what is imported.
-_KINDS = {"thesis-recipe": "morava.mammo.thesis.detector"}
+_KINDS = {
+    "scout-and-judge": "morava.mammo.network.detector",
+    "thesis-recipe": "morava.mammo.thesis.detector",
+}
 
 
 def shipped_models() -> list[str]:

@@ -1,0 +1,1 @@
+"""Training the learned detector. Only this package needs PyTorch."""
