@@ -15,6 +15,8 @@ class Listed:
         return f"morava_services.{self.name.replace('-', '_')}.service"
 
 
+WORKER = "optimizer-worker"
+
 # Below 32768, so that no outgoing connection can be given one of them.
 SERVICES = {
     service.name: service
@@ -25,6 +27,11 @@ SERVICES = {
         Listed("features", 7603, 7703),
         Listed("classifier", 7604, 7704),
         Listed("reliability", 7605, 7705),
+        Listed("optimizer", 7606, 7706),
+        Listed(WORKER, 0, 0),  # Any ports, so that a machine can run as many as it likes.
+        Listed("tables", 7610, 7710),
     )
 }
 BROKER_PORT = 7622
+INVITATION = "join.json"
+"""In the data folder of `up`."""

@@ -8,18 +8,36 @@ import typer
 
 from morava import NOTICE, __version__
 from morava.errors import Refused
-from morava_services.cli import detect, doctor, evaluate, features, jobs, platform, studies, train, tune
+from morava_services.cli import (
+    detect,
+    doctor,
+    evaluate,
+    features,
+    jobs,
+    optimize,
+    platform,
+    runs,
+    studies,
+    table,
+    train,
+    tune,
+    workers,
+)
 from morava_services.cli.terminal import group, warn
 from morava_services.runtime.processes import ONE_THREAD
 
 app = group(f"Biomedical diagnosis and simulation. {NOTICE}")
 app.command()(detect.detect)
+app.command()(optimize.optimize)
 app.command()(platform.up)
 app.command()(platform.serve)
 app.command()(doctor.doctor)
 app.command()(studies.erase)
 app.add_typer(studies.app, name="studies")
 app.add_typer(jobs.app, name="jobs")
+app.add_typer(runs.app, name="runs")
+app.add_typer(workers.app, name="workers")
+app.add_typer(table.app, name="table")
 
 mammo = group("Measure, tune, train and evaluate mass detectors on a labelled set.")
 mammo.command()(features.features)

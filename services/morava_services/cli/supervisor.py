@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from morava.errors import Refused
-from morava_services.cli.catalogue import BROKER_PORT, SERVICES
+from morava_services.cli.catalogue import BROKER_PORT, INVITATION, SERVICES, WORKER
 from morava_services.cli.local_broker import LocalBroker
 from morava_services.cli.terminal import warn
 from morava_services.runtime.access import claim_folder
@@ -31,11 +31,16 @@ class _Child:
     """`addresses` are those that it announced, which it keeps through restarts."""
 
     name: str
+    replica: int = 0
     process: "subprocess.Popen[bytes] | None" = None
     addresses: dict[str, str] = field(default_factory=dict)
     ready: bool = False
     start_at: float = 0.0
     backoff_seconds: float = 0.0
+
+    @property
+    def log_name(self) -> str:
+        return f"{self.name}-{self.replica + 1}.log" if self.replica else f"{self.name}.log"
 
     def port(self, kind: str) -> str:
         return self.addresses[kind].rpartition(":")[2]
@@ -45,7 +50,13 @@ class Supervisor:
     """`environments` holds further variables for some services."""
 
     def __init__(
-        self, data: Path, any_ports: bool, environments: Mapping[str, Mapping[str, str]], as_json: bool
+        self,
+        data: Path,
+        any_ports: bool,
+        environments: Mapping[str, Mapping[str, str]],
+        as_json: bool,
+        workers: int,
+        fleet_host: str | None,
     ) -> None:
         self._data, self._any_ports, self._environments, self._as_json = (
             data,
@@ -53,9 +64,11 @@ class Supervisor:
             environments,
             as_json,
         )
-        self._local_broker = LocalBroker(data)
+        self._local_broker = LocalBroker(data, fleet_host)
         self._broker = _Child("nats")
-        self._services = [_Child(name) for name in SERVICES]
+        self._services = [
+            _Child(name, replica) for name in SERVICES for replica in range(workers if name == WORKER else 1)
+        ]
         self._endpoints = data / "endpoints.json"
         self._started = self._stopping = False
 
@@ -85,7 +98,7 @@ class Supervisor:
             if now >= child.start_at:
                 child.process, child.start_at = self._spawn(child), now
         elif (code := child.process.poll()) is not None:
-            log = self._data / "logs" / f"{child.name}.log"
+            log = self._data / "logs" / child.log_name
             if not self._started:
                 last = log.read_text().splitlines()[-1:] if child is self._broker and log.exists() else []
                 raise Refused(
@@ -111,9 +124,11 @@ class Supervisor:
             for own in ("MORAVA_GRPC_PORT", "MORAVA_METRICS_PORT"):
                 environment.pop(own, None)
             environment |= self._broker_environment() | dict(self._environments.get(child.name, {}))
+            if child.name == WORKER:
+                environment |= self._local_broker.worker_environment(int(self._broker.port("nats")))
             environment |= {f"MORAVA_{kind.upper()}_PORT": child.port(kind) for kind in child.addresses}
             environment["MORAVA_DATA"] = str(self._data)
-            environment["MORAVA_LOG_FILE"] = str(self._data / "logs" / f"{child.name}.log")
+            environment["MORAVA_LOG_FILE"] = str(self._data / "logs" / child.log_name)
         # In its own session, so that Ctrl-C reaches only this process, which stops things in order.
         return subprocess.Popen(
             command,
@@ -139,14 +154,13 @@ class Supervisor:
         def pids(child: _Child) -> list[int]:
             return [child.process.pid] if child.process else []
 
-        services: dict[str, dict[str, Any]] = {
-            child.name: {
-                "grpc": child.addresses["grpc"],
-                "metrics": child.addresses["metrics"],
-                "pids": pids(child),
-            }
-            for child in self._services
-        }
+        services: dict[str, dict[str, Any]] = {}
+        for child in self._services:
+            own = {kind: child.addresses[kind] for kind in ("grpc", "metrics")}
+            service = services.setdefault(child.name, own | {"pids": []})
+            service["pids"] += pids(child)
+            if child.name == WORKER:
+                service.setdefault("replicas", []).append(own)
         others = {
             kind: at
             for child in self._services
@@ -157,6 +171,7 @@ class Supervisor:
         (self._data / "broker.env").write_text(
             "".join(f"{k}={v}\n" for k, v in self._broker_environment().items() if v)
         )
+        self._local_broker.invitation(int(self._broker.port("nats"))).write(self._data / INVITATION)
         draft = self._endpoints.with_suffix(".draft")
         draft.write_text(json.dumps(endpoints, indent=1) + "\n")
         draft.replace(self._endpoints)

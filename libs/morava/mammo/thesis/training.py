@@ -20,7 +20,7 @@ from morava.mammo.thesis.detector import Segmenter, ThesisDetector, describe
 from morava.mammo.thesis.survey import Survey, survey
 from morava.mammo.thesis.tissue import estimate_tissue, fit_tissue_weights, tissue_traits
 from morava.mammo.thesis.truth import HitRule, Truth
-from morava.mammo.thesis.tuning import FALSE_REGIONS, tune
+from morava.mammo.thesis.tuning import FALSE_REGIONS, Spread, tune
 
 OPERATING_POINTS = {"specific": 0.5, "sensitive": 2.0}
 """False marks an image, on held-out patients."""
@@ -104,14 +104,14 @@ def survey_set(images: Sequence[LabelledImage], recipe: Recipe, progress: Progre
     return Surveyed(kept, np.array(traits), surveys, refused)
 
 
-def fit_segmenter(surveyed: Surveyed, recipe: Recipe) -> Segmenter:
+def fit_segmenter(surveyed: Surveyed, recipe: Recipe, spread: Spread | None = None) -> Segmenter:
     """Each image is tuned under the tissue type that it will have in use."""
     weights = fit_tissue_weights(surveyed.traits, [image.tissue for image in surveyed.images])
     tissues = [
         recipe.tissue_of(image) or estimate_tissue(traits, weights)
         for image, traits in zip(surveyed.images, surveyed.traits, strict=True)
     ]
-    return Segmenter(tune(surveyed.surveys, tissues, recipe.false_regions, recipe.seed), weights)
+    return Segmenter(tune(surveyed.surveys, tissues, recipe.false_regions, recipe.seed, spread), weights)
 
 
 def find_candidates(

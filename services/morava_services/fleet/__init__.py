@@ -1,0 +1,1 @@
+"""What the optimizer, its workers and runs without a server share."""

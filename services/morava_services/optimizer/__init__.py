@@ -1,0 +1,1 @@
+"""The optimizer service: runs, their journals, and the evaluation queue."""
