@@ -61,7 +61,7 @@ class StoredModel:
     def _read(cls, folder: Path | zipfile.Path, sizes: Mapping[str, int]) -> Self:
         def read(names: list[str]) -> dict[str, bytes]:
             if missing := [name for name in names if name not in sizes]:
-                raise Refused(f"the model lacks {missing[0]}; name a folder written by `morava mammo train`")
+                raise Refused(f"the model lacks {missing[0]}; name a folder that a `train` command wrote")
             if sum(sizes[name] for name in names) > MAX_MODEL_BYTES:
                 raise Refused(f"the model is larger than the limit of {MAX_MODEL_BYTES >> 20} MiB")
             return {name: (folder / name).read_bytes() for name in names}

@@ -5,10 +5,11 @@ from itertools import permutations
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn import metrics as oracle
 from sklearn.neighbors import KernelDensity, NearestNeighbors
 
+from morava.learn.calibration import calibrate, calibrated
 from morava.learn.fitting import fit_predictor
 from morava.learn.metrics import auc, class_measures, correlation, number_measures, share
 from morava.learn.recipe import Recipe
@@ -74,6 +75,24 @@ def test_probabilities_are_calibrated(random, recipe):
     found = predictor.outputs(predictor.view(rows[1200:]))[:, 1]
     assert found.mean() == pytest.approx(chance.mean(), abs=0.025)
     assert ((found - chance[1200:]) ** 2).mean() < (0.012 if recipe.model == "svm" else 0.002)
+
+
+@pytest.mark.parametrize("strength", [0.5, 3, 6, 30])
+@pytest.mark.parametrize("sizes", [(3000, 150), (3400, 190, 90, 2), (40, 40, 40)])
+def test_calibration_keeps_what_good_scores_know_however_rare_a_class(random, sizes, strength):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    noisy = strength * np.eye(len(sizes))[labels] + random.normal(size=(len(labels), len(sizes)))
+    true = strength * noisy + np.log(sizes)
+    for scores in (true, np.log(softmax(true, axis=1) + 0.003)):
+        found = calibrated(scores, calibrate(scores, labels))
+        assert oracle.log_loss(labels, found) < oracle.log_loss(labels, softmax(true, axis=1)) + 0.04
+        assert (found.argmax(axis=1) == labels).mean() > (true.argmax(axis=1) == labels).mean() - 0.03
+
+
+def test_scores_that_point_the_wrong_way_give_the_prevalence():
+    labels = (np.arange(400) < 100) * 1
+    scores = -np.eye(2)[labels]
+    assert calibrated(scores, calibrate(scores, labels))[:, 1] == pytest.approx(0.25, abs=0.01)
 
 
 def test_a_numbers_interval_holds_nine_in_ten(random):

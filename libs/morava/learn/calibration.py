@@ -9,6 +9,7 @@ from morava.arrays import Array
 from morava.learn.formula import softmax
 
 _TAME_PAST = 8.0
+_LONGEST_STEP = 5.0
 
 
 def calibrated(scores: Array, calibration: Array) -> Array:
@@ -28,7 +29,7 @@ def calibrate(scores: Array, labels: Array) -> Array:
         return -(wanted * np.log(chances + 1e-300)).sum() + 0.05 * ((weights - prior) ** 2).sum()
 
     weights = np.append(0.0, np.log(wanted.mean(axis=0) * classes + 1e-9))
-    for _ in range(30):
+    for _ in range(100):
         chances = softmax(weights[0] * gaps + weights[1:])
         centred = gaps - (chances * gaps).sum(axis=1, keepdims=True)
         gradient = np.append(((chances - wanted) * gaps).sum(), (chances - wanted).sum(axis=0)) + (weights - prior) / 10
@@ -37,12 +38,17 @@ def calibrate(scores: Array, labels: Array) -> Array:
         curvature[0, 1:] = curvature[1:, 0] = (chances * centred).sum(axis=0)
         curvature[0, 0] += (chances * centred**2).sum()
         step = -np.linalg.solve(curvature, gradient)
-        if weights[0] + step[0] < 0:
-            step = np.append(-weights[0], -np.linalg.solve(curvature[1:, 1:], gradient[1:]))
+        if weights[0] + step[0] < 0 and weights[0] > 1e-3:
+            step *= -weights[0] / step[0]
+        elif weights[0] + step[0] < 0:
+            step = np.append(0, -np.linalg.solve(curvature[1:, 1:], gradient[1:]))
+        # Where the probabilities saturate, the curvature vanishes and a full step would overshoot far.
+        step /= max(1, np.abs(step[0] * gaps + step[1:]).max() / _LONGEST_STEP)
         before = loss(weights)
         while (far := np.abs(step).max() > 1e-4) and loss(weights + step) > before:
             step /= 2
         weights = weights + step
+        weights[0] = max(weights[0], 0)
         if not far:
             break
     return weights

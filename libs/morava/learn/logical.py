@@ -8,7 +8,7 @@ from morava.learn.estimator import FormulaClassifier, check_choice
 from morava.learn.formula import Formula
 from morava.learn.patterns import Literals, Pattern, cover, covering_subset, maximal_patterns, support_set
 from morava.learn.sampling import spread_out
-from morava.learn.scorecard import scorecard, smoothed
+from morava.learn.scorecard import scorecard
 
 MAX_ROWS = 10_000
 """Patterns are sought in at most this many evenly spaced rows."""
@@ -76,8 +76,7 @@ class LogicalAnalysis(FormulaClassifier):
         for done, label in enumerate(judged):
             own, room = labels == label, (self.rules - len(patterns)) // (len(judged) - done)
             if self.voting == "points":
-                wanted = own + self.smoothing * (smoothed(truths, own) - own) if self.smoothing else own
-                found, log_odds, base = scorecard(truths, wanted, room, self.conditions)
+                found, log_odds, base = scorecard(truths, own, room, self.conditions, self.smoothing)
                 worth, intercepts[label] = log_odds.round(1), round(base + np.log(self.weight) * (classes == 2), 1)
             else:
                 found = self._covering(truths, own, room)

@@ -149,6 +149,10 @@ def _grid(name: str, rows: int, width: int, classes: int) -> list[dict[str, Any]
             return [{"smoothing": 0.85}, {"smoothing": 0.0}]
         case "info-extreme" if rows * width <= 20_000 and width <= 40:
             return [{"symmetric": True, "levels": 1}, *({"symmetric": False, "levels": levels} for levels in (1, 3))]
+        case "info-extreme" if width > 40:
+            return [{"symmetric": True, "passes": 2}]
+        case "mlp" if rows * width <= 100_000:
+            return [{"decay": decay} for decay in (6.0, 1.0)]
         case "pnn":
             return [{"sigma": round(share * width**0.25, 3)} for share in (1.0, 0.5, 0.25)]
     return [{}]

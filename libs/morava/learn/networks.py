@@ -25,7 +25,8 @@ class _FeedForward:
     """`hidden` lists the sizes of 0, 1 or 2 hidden layers. `decay` weighs the squared weights against the summed loss.
 
     Every epoch is one step on all rows. With `adaptive`, the rate grows by 1.05 after a step that lowers the
-    error; a step that raises it past 1.04 times is taken back, and the rate shrinks by 0.7. The best weights met are kept.
+    error; a step that raises it past 1.04 times is taken back, and the rate shrinks by 0.7.
+    The best weights met are kept.
     """
 
     def __init__(

@@ -9,15 +9,18 @@ from morava.learn.scorer import sigmoid
 _BEAM = 6
 _RIDGE = 1.0
 _SMOOTH_RIDGE = 300.0
-_SMOOTH_LITERALS = 1_000
+_SMOOTH_LITERALS = 400
 _WORTH_OF_A_LONGER_RULE = 0.95
 
 
-def scorecard(truths: Array, wanted: Array, rules: int, conditions: int) -> tuple[list[Pattern], Array, float]:
+def scorecard(
+    truths: Array, positive: Array, rules: int, conditions: int, smoothing: float
+) -> tuple[list[Pattern], Array, float]:
     """The patterns, the log-odds that each adds when it is met, and the log-odds where none is.
 
-    `wanted` is each row's label, or a probability.
+    They are fitted to labels that were moved the share `smoothing` of the way to an additive model's probabilities.
     """
+    wanted = positive + smoothing * (_smoothed(truths, positive) - positive) if smoothing else positive
     patterns: list[Pattern] = []
     design = np.ones((len(truths), 1))
     points = _logistic(design, wanted, np.zeros(1), _RIDGE)
@@ -29,10 +32,14 @@ def scorecard(truths: Array, wanted: Array, rules: int, conditions: int) -> tupl
         patterns.append(pattern)
         design = np.column_stack([design, cover([pattern], truths)])
         points = _logistic(design, wanted, np.append(points, 0), _RIDGE)
+    if smoothing:  # It shrinks all the points alike, so the labels themselves set their scale.
+        totals = np.column_stack([design[:, 0], design[:, 1:] @ points[1:]])
+        base, scale = _logistic(totals, positive, np.array([points[0], 1]), _RIDGE)
+        points = np.append(base, scale * points[1:])
     return patterns, points[1:], float(points[0])
 
 
-def smoothed(truths: Array, positive: Array) -> Array:
+def _smoothed(truths: Array, positive: Array) -> Array:
     """Each row's probability by a ridge logistic regression on the literals, or on those that tell most.
 
     With few events, patterns that are fitted to the labels themselves mostly describe chance.

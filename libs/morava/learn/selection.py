@@ -93,6 +93,6 @@ def mutual_information(binned: Array, other: Array) -> Array:
     """In bits, between each column of `binned` and the small integers of `other`."""
     columns, kinds = binned.shape[1], int(other.max()) + 1
     cells = (np.arange(columns) * _BINS + binned) * kinds + other[:, None]
-    joint = np.bincount(cells.ravel(), minlength=columns * _BINS * kinds).reshape(columns, _BINS, kinds) / len(other)
+    joint = np.bincount(cells.ravel("K"), minlength=columns * _BINS * kinds).reshape(columns, _BINS, kinds) / len(other)
     independent = joint.sum(axis=2, keepdims=True) * joint.sum(axis=1, keepdims=True)
     return (joint * np.log2(np.divide(joint, independent, out=np.ones_like(joint), where=joint > 0))).sum(axis=(1, 2))

@@ -100,7 +100,7 @@ def _attributes(numbered: Iterator[tuple[int, list[str]]]) -> list[_Attribute]:
 
 
 def _sparse(tokens: list[str], width: int, number: int) -> list[str | None]:
-    """None stands for a value that is left out: 0, or the first label."""
+    """None stands for a value that is left out: 0, the first label, or no string."""
     row: list[str | None] = [None] * width
     indices, values = tokens[1:-1:2], tokens[2:-1:2]
     if tokens[-1] != "}" or len(indices) != len(values) or not all(i.isdecimal() and int(i) < width for i in indices):
@@ -150,7 +150,7 @@ def _values(attribute: _Attribute, tokens: Sequence[str | None]) -> list[float]:
         values = [
             labels[text] if attribute.kind is Kind.NOMINAL else labels.setdefault(text, len(labels)) for text in texts
         ]
-    nothing = np.nan if attribute.kind is Kind.TEXT and not labels else 0.0
+    nothing = np.nan if attribute.kind is Kind.TEXT else 0.0
     return list(map(({None: nothing, "?": np.nan} | dict(zip(given, values, strict=True))).__getitem__, tokens))
 
 

@@ -14,6 +14,7 @@ from morava.tables.table import Column, Kind, Reading, listed, loose, number_tex
 
 _NUMERIC_FROM = 0.8
 _MANY_CATEGORIES = 20
+_SERIAL_OF_1970 = 25_569
 _DATE = re.compile(
     r"(\d{1,4}[-./]\d{1,2}[-./]\d{1,4}\.?|\d{1,2}[- ][a-z]{3,9}\.?[-, ]+\d{2,4}"
     r"|[a-z]{3,9}\.? \d{1,2},? \d{4})([T ].{4,25})?",
@@ -33,6 +34,8 @@ def typed(
         column = _from_text(name, *_distinct(cells, reading), wanted, reading, mark)
     if not wanted and column.kind is Kind.NUMERIC and counts_rows(column.values, unnamed_first):
         return replace(column, kind=Kind.ID)
+    if not wanted and column.kind is Kind.NUMERIC and _holds_serial_dates(column):
+        return replace(column, kind=Kind.DATE, values=column.values - _SERIAL_OF_1970)
     return column
 
 
@@ -57,6 +60,14 @@ def _distinct(cells: Array, reading: Reading) -> tuple[Array, list[str]]:
     return np.where(kept, kept.cumsum() - 1, -1)[places], [
         text for text, keep in zip(texts, kept, strict=False) if keep
     ]
+
+
+def _holds_serial_dates(column: Column) -> bool:
+    """A spreadsheet's day numbers, from 1927 to 2064, under a name that says so."""
+    if not {"date", "datum", "dob"} & set(loose(column.name).split()):
+        return False
+    known = column.values[~np.isnan(column.values)]
+    return bool(known.size and known.min() > 10_000 and known.max() < 60_000)
 
 
 def _by_row(values: Array, places: Array) -> Array:

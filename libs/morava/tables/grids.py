@@ -98,7 +98,8 @@ def spreadsheet(data: bytes, reading: Reading, expected: Collection[str]) -> Gri
         names = [part.name for part in parts]
         shown = [part.name for part in parts if part.visible == SheetVisibleEnum.Visible]
         tried = [_sheet_named(reading.sheet, names)] if reading.sheet else shown
-        sheet = max(map(book.get_sheet_by_name, tried), key=lambda sheet: sheet.height * sheet.width)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in tried)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise Refused(f"the workbook cannot be opened: {error}") from error
     top, _ = sheet.start or (0, 0)

@@ -65,7 +65,7 @@ def find_layout(rows: Rows, header: int | None, expected: Collection[str] = ()) 
 def is_footer(row: Sequence[str]) -> bool:
     """A total, or a note that stands alone under a table."""
     cells = [cell.strip() for cell in row if cell.strip()]
-    alone = len(cells) == 1 < len(row) and " " in cells[0] and bool(row[0].strip())
+    alone = len(cells) == 1 < len(row) and not re.fullmatch(r"[\w.-]+", cells[0]) and bool(row[0].strip())
     return bool(cells) and (alone or bool(_TOTAL.fullmatch(cells[0])))
 
 

@@ -24,8 +24,10 @@ def give_away(values: Array, of: Input, targets: Array, classes: Sequence[str]) 
     values, members = values[~blank], members[~blank]
     if len(values) < 2 * _LEAST_ROWS:
         return None
+    # Among many small classes, one would fit into some narrow interval by chance.
+    least = _LEAST_ROWS // 2 if len(classes) == 2 else 2 * _LEAST_ROWS
     for label, own in zip(classes[::-1], members.T[::-1], strict=True):
-        if min(own.sum(), (~own).sum()) >= _LEAST_ROWS / 2 and _separation(values, own, of) >= _NEAR_PERFECT:
+        if min(own.sum(), (~own).sum()) >= least and _separation(values, own, of) >= _NEAR_PERFECT:
             return f"its values alone tell {label} from the rest"
     if of.two_valued or len(of.labels) == 2:
         for value in (values.min(), values.max()):

@@ -16,6 +16,7 @@ _NUMBER = re.compile(
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f'\u2019]\d{3})+(?:[.,]\d+)?|[.,]?\d[\d.,]*)(?P<power>[eE][-+]?\d+)?"
     r"\s*(?P<unit>(?:[%\u2030\u00b0$\u20ac\u00a3]|[^\W\d])[\w/%\u00b0.]{0,15})?"
 )
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _WITH_MARK = {mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)(\{mark}\d*)?") for mark, other in (".,", ",.")}
 
 
@@ -67,7 +68,7 @@ def refuse_doubt(column: str) -> Refused:
 
 
 def _match(text: str) -> re.Match[str] | None:
-    return _NUMBER.fullmatch(text.strip()) if len(text) < 64 else None
+    return _NUMBER.fullmatch(text.strip().translate(_FULL_WIDTH)) if len(text) < 64 else None
 
 
 def _marks(found: re.Match[str]) -> list[str]:

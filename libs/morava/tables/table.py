@@ -1,6 +1,7 @@
 """A table as it was understood, and the corrections that a user may make to that."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -151,4 +152,4 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def _words(text: str) -> list[str]:
-    return text.casefold().replace("_", " ").split()
+    return unicodedata.normalize("NFKC", text).casefold().replace("_", " ").removesuffix(".").split()

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -148,7 +149,7 @@ def predict(
     if as_json:
         sys.stdout.write(lines)
     elif not out:
-        print("\n".join(plain(line) for record in records for line in table_text.prediction(record)))
+        _say(line for record in records for line in table_text.prediction(record))
 
 
 @app.command()
@@ -224,4 +225,12 @@ def _check_output(output: Path | None, table: Path | None, option: str) -> None:
 
 def _print(results: dict[str, bytes], as_json: bool, wording: table_text.Wording) -> None:
     summary = results["summary"].decode()
-    print(summary if as_json else "\n".join(map(plain, wording(json.loads(summary)))))
+    if as_json:
+        print(summary)
+    else:
+        _say(wording(json.loads(summary)))
+
+
+def _say(lines: Iterable[str]) -> None:
+    text, encoding = "\n".join(map(plain, lines)), sys.stdout.encoding
+    print(text.encode(encoding, "replace").decode(encoding))

@@ -21,7 +21,7 @@ class Figure:
 
     @property
     def spec(self) -> dict[str, Any]:
-        look = {"margin": {"l": 60, "r": 15, "t": 15, "b": 50}, "font": {"family": "system-ui, sans-serif", "size": 12}}
+        look = {"margin": {"l": 60, "r": 15, "t": 30, "b": 50}, "font": {"family": "system-ui, sans-serif", "size": 12}}
         return _plain({"data": self.traces, "layout": look | {"legend": {"orientation": "h", "y": -0.2}} | self.layout})
 
 

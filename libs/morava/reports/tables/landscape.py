@@ -55,7 +55,7 @@ def _profiles(landscape: Landscape, features: Sequence[str]) -> Figure:
         line(np.linspace(-1, 1, 201), landscape.counts({weight: landscape.axis(weight, 201)}), name)
         for weight, name in enumerate(features)
     ]
-    return Figure("One weight at a time", traces, axes("move of the weight, over the ravine's range", "errors"))
+    return Figure("One weight at a time", traces, axes("the weight's move across the ravine", "errors"))
 
 
 def _table(landscape: Landscape, names: Sequence[str]) -> Figure:
@@ -95,7 +95,7 @@ def _slices(landscape: Landscape, names: Sequence[str], held: int) -> Figure:
         {"method": "restyle", "label": f"{value:.3g}", "args": ["visible", np.arange(9) == place]}
         for place, value in enumerate(grid[held])
     ]
-    slider = {"active": 4, "steps": steps, "currentvalue": {"prefix": label(f"{names[held]} = ")}, "pad": {"t": 45}}
+    slider = {"active": 4, "steps": steps, "currentvalue": {"prefix": label(f"{names[held]} = ")}, "pad": {"t": 60}}
     return Figure(f"Slices along the {names[held]}", traces, axes(*names[:2]) | {"sliders": [slider]})
 
 
@@ -116,5 +116,5 @@ def _scene(names: Sequence[str]) -> dict[str, Any]:
     scene: dict[str, Any] = {
         f"{side}axis": {"title": {"text": label(name)}} for side, name in zip("xyz", names, strict=True)
     }
-    scene |= {"aspectmode": "cube", "camera": {"eye": {"x": 1.45, "y": -1.75, "z": 0.8}, "center": {"z": -0.2}}}
+    scene |= {"aspectmode": "cube", "camera": {"eye": {"x": 1.6, "y": -1.95, "z": 0.9}, "center": {"z": -0.2}}}
     return {"scene": scene, "margin": dict.fromkeys("lrtb", 0), "legend": {"orientation": "h", "y": 0}}

@@ -54,7 +54,7 @@ def _kullback(predictor: Predictor, classes: Sequence[str]) -> list[Figure]:
         line(multiples, merits, line={"color": GREY}),
         dots(multiples[working > 0], merits[working > 0], "working region", color=BLUE),
     ]
-    across = axis("tolerance, in standard deviations of the base class", type="log")
+    across = axis("tolerance, in the base class's deviations", type="log")
     progress, curves = predictor.traces["progress"], predictor.traces["radius_curves"]
     radii = predictor.formula.weights["outer"] - 1
     by_radius = [
