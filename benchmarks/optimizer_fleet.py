@@ -20,12 +20,12 @@ from rigs.fleet import OBJECTIVES, Fleet
 SERVED = [word for name in ("trivial", "sleeping", "busy") for word in ("--objective", f"{OBJECTIVES}:{name}")]
 
 
-def problem(objective, evaluations, population=200, **data):
+def problem(objective, evaluations, population=200, generations=None, **data):
     return Problem(
         objective=objective,
         bounds=[(-5, 5)] * 10,
         algorithm="ga",
-        options={"population": population},
+        options={"population": population, "generations": generations},
         evaluations=evaluations,
         data=data,
     )
@@ -108,11 +108,14 @@ def pool(fleet):
 def scaling(fleet, workers=64):
     for _ in range(workers // 8):
         fleet.workers(8, *SERVED)
-    on_fleet(fleet, problem("sleeping", 2 * workers, 256, seconds=0.5))
+    for _ in range(2):  # Every worker loads numpy at its first batch.
+        on_fleet(fleet, problem("sleeping", workers, 256, seconds=1))
     print(f"Speed-up with {workers} workers and a population of 256; target: 90% of linear")
-    for seconds, evaluations in ((1, 512), (0.25, 1280), (0.1, 1280)):
-        taken, _ = on_fleet(fleet, problem("sleeping", evaluations, 256, seconds=seconds))
-        speed_up = evaluations * seconds / taken
+    for seconds, generations in ((2, 1), (1, 2), (0.25, 4)):
+        whole = problem("sleeping", 10_000, 256, generations, seconds=seconds)
+        started = time.perf_counter()
+        run = fleet.client.wait(fleet.client.start(whole).id)
+        speed_up = (run.evaluations - run.failed) * seconds / (time.perf_counter() - started)
         print(f"  sleeping {seconds:4} s: {speed_up:.1f} times, {speed_up / workers:.1%}")
 
 

@@ -110,13 +110,16 @@ def follow(client: "OptimizerClient", run_id: str) -> "Run":
     problem_json, told = "", {""}
     with progress_bar() as update:
         for run in client.watch(run_id):
-            problem_json = problem_json or run.problem_json
+            if not problem_json:
+                problem_json, parallelism = run.problem_json, json.loads(run.problem_json)["parallelism"]
             best = run.best_value if run.HasField("best_value") else None
             update(run.evaluations, run.budget, run.failed, best, f"{run.workers} worker{'s' * (run.workers != 1)}")
             notices = {
                 f"The worker {name} is excluded: its objective has another fingerprint." for name in run.excluded
             }
             notices |= {f"The worker {name} is benched: its failures succeed elsewhere." for name in run.benched}
+            if run.workers > 2 * parallelism and run.algorithm != "grid":
+                notices.add(f"The problem's `parallelism` is {parallelism}, which may leave some of the workers idle.")
             if state_name(run) == "waiting" and run.reason:
                 notices.add(f"The run is waiting: {run.reason}.")
             for notice in sorted(notices - told):

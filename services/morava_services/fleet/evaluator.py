@@ -29,6 +29,7 @@ _ENTRY = "import sys; from morava_services.fleet.child import main; main(*sys.ar
 # Its input closes when the evaluator's owner dies, however that happens.
 _WATCHDOG = 'trap "" HUP INT TERM; read _; rm -rf "$0"; kill -s KILL 0'
 _ATTACHMENTS_KEPT = 8
+_GLANCE_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +120,9 @@ class Evaluator:
         assert self._process
         limit = progress.batch.timeout_seconds or math.inf
         while True:
-            await asyncio.wait([answer], timeout=min(BATCH_SECONDS, max(limit - progress.seconds_in_hand(), 0)))
+            # A batch's last result comes with the answer, so there is no need to look for it.
+            pause = BATCH_SECONDS if len(progress.batch.numbers) - progress.finished > 1 else _GLANCE_SECONDS
+            await asyncio.wait([answer], timeout=min(pause, max(limit - progress.seconds_in_hand(), 0)))
             ended = answer.done() or self._process.poll() is not None
             progress.read()
             if ended and answer.done() and answer.result():

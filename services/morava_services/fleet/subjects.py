@@ -7,5 +7,5 @@ JOURNAL = "morava.fleet.journal"
 
 WORKER_SUBJECTS = (PULL, ATTACHMENT, f"{JOURNAL}.*")
 
-PULL_SECONDS = 0.5
-"""How often each slot of a worker is heard from, idle or busy."""
+PULL_SECONDS, HOLD_SECONDS = 0.5, 1.0
+"""How often a worker's slot is heard from, when idle and when busy."""

@@ -10,7 +10,7 @@ from functools import partial
 from morava_api.v1.optimizer_worker_pb2 import AttachmentChunk, Batch, Evaluations, Orders, Pull, Report
 from morava_services.fleet.batches import only
 from morava_services.fleet.evaluator import Evaluator
-from morava_services.fleet.subjects import ATTACHMENT, JOURNAL, PULL, PULL_SECONDS
+from morava_services.fleet.subjects import ATTACHMENT, HOLD_SECONDS, JOURNAL, PULL, PULL_SECONDS
 from morava_services.runtime.blobs import token
 from morava_services.runtime.broker import OUTAGES
 from morava_services.runtime.host import Host
@@ -98,9 +98,9 @@ class Slot:
 
     async def _hold(self, evaluating: "asyncio.Task[None]") -> None:
         """However long the batch takes, the queue keeps it from other workers as long as it hears this."""
-        await asyncio.sleep(PULL_SECONDS)
+        await asyncio.sleep(HOLD_SECONDS)
         while not (await self._ask()).abandon:
-            await asyncio.sleep(PULL_SECONDS)
+            await asyncio.sleep(HOLD_SECONDS)
         evaluating.cancel()
 
     async def _evaluate(self, batch: Batch) -> None:
