@@ -21,17 +21,18 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call need,no-such-program,python3-venv); }
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[demo,dev]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[bench,demo,dev]'
 	$(BIN)/python -m compileall -q libs services protos
 	touch $@
 
 # The peers and validators that the tests use.
 programs:
-	@$(call need,storescu,dcmtk)
+	@$(call need,dcmdump,dcmtk)
 	@$(call need,dciodvfy,dicom3tools)
 	@$(call need,Orthanc,orthanc orthanc-dicomweb)
 	@$(call need,openssl,openssl)
 	@$(call need,weka,weka)
+	@$(call need,javac,default-jdk-headless)
 	@$(call need,chromium,chromium)
 
 demo: setup
@@ -54,6 +55,11 @@ BENCH := PYTHONPATH=tests OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GRPC_ENABLE_F
 bench: setup programs
 	$(BENCH) benchmarks/recipe.py
 	$(BENCH) benchmarks/interfaces.py
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[bench]'
+	$(BENCH) benchmarks/optimizer_quality.py
+	$(BENCH) benchmarks/optimizer_fleet.py
+	$(BENCH) benchmarks/receiving.py
+	$(BENCH) benchmarks/tables.py
 
 STUBS ?= protos
 stubs: setup
@@ -62,7 +68,7 @@ stubs: setup
 
 constraints:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra demo --extra dev --output-file constraints.txt pyproject.toml
+		--all-extras --output-file constraints.txt pyproject.toml
 
 thesis-model: setup
 	$(BIN)/morava mammo train ../shared/data/mammograms/cbis-ddsm --split train --model thesis \
