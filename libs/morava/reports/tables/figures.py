@@ -22,7 +22,12 @@ class Figure:
     @property
     def spec(self) -> dict[str, Any]:
         look = {"margin": {"l": 60, "r": 15, "t": 30, "b": 50}, "font": {"family": "system-ui, sans-serif", "size": 12}}
-        return _plain({"data": self.traces, "layout": look | {"legend": {"orientation": "h", "y": -0.2}} | self.layout})
+        return _plain(
+            {
+                "data": self.traces,
+                "layout": look | {"legend": {"orientation": "h", "yref": "container", "y": 0}} | self.layout,
+            }
+        )
 
 
 def label(text: str) -> str:

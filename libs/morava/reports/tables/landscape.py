@@ -117,4 +117,4 @@ def _scene(names: Sequence[str]) -> dict[str, Any]:
         f"{side}axis": {"title": {"text": label(name)}} for side, name in zip("xyz", names, strict=True)
     }
     scene |= {"aspectmode": "cube", "camera": {"eye": {"x": 1.6, "y": -1.95, "z": 0.9}, "center": {"z": -0.2}}}
-    return {"scene": scene, "margin": dict.fromkeys("lrtb", 0), "legend": {"orientation": "h", "y": 0}}
+    return {"scene": scene, "margin": dict.fromkeys("lrtb", 0)}
