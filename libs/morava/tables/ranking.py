@@ -51,15 +51,19 @@ class Survey:
         if len(study.outcome.classes) != 2:
             raise Refused(f"a hyperplane parts two classes; name the positive ones of {study.outcome.name!r}")
         overlaps = _overlaps(study)
-        return cls.over(
+        return cls._over(
             study, np.arange(len(overlaps)) if count is None else overlaps.argsort(kind="stable")[:count], overlaps
         )
 
     @classmethod
-    def over(cls, study: Study, columns: Array, overlaps: Array | None = None) -> Self:
-        """On these of the study's encoded columns."""
+    def among(cls, study: Study, columns: Array) -> Self:
+        """On these encoded columns, taken in the order in which the hyperplane's own search takes them."""
+        overlaps = _overlaps(study)
+        return cls._over(study, columns[overlaps[columns].argsort(kind="stable")], overlaps)
+
+    @classmethod
+    def _over(cls, study: Study, columns: Array, overlaps: Array) -> Self:
         classes, names = study.outcome.classes, headings(study.inputs)
-        overlaps = _overlaps(study) if overlaps is None else overlaps
         whole = ~np.isnan(study.cases[:, columns]).any(axis=1)
         if len(set(study.targets[whole])) < 2:
             raise Refused("the rows without a blank in those attributes hold fewer than two classes")

@@ -44,7 +44,7 @@ def page(
         if study and not survey and model.predictor.choice.method == "hyperplane":
             from morava.tables.ranking import Survey
 
-            survey = Survey.over(
+            survey = Survey.among(
                 study, model.predictor.preparation.columns[model.predictor.formula.weights["slopes"][:, 1] != 0]
             )
     if survey:
