@@ -95,14 +95,14 @@ class Network(nn.Module):
 class Scout(Network):
     """A feature pyramid. Takes (n, 1, rows, columns) and gives `proposals.MAPS` at an eighth of that size."""
 
-    def __init__(self, backbone: Backbone = MOBILENET) -> None:
-        super().__init__(backbone)
-        shapes = backbone.shapes
-        # The last block at each of the three coarsest scales.
-        before_halving = [index - 1 for index, shape in enumerate(shapes) if shape.stride > 1]
-        self._taps = [*before_halving[-2:], len(shapes) - 1]
+    _TAPS = (5, 11, 13)
+    """The last block at each of the three coarsest scales."""
+
+    def __init__(self) -> None:
+        super().__init__(MOBILENET)
+        shapes = MOBILENET.shapes
         width = 64
-        self.sides = nn.ModuleList(nn.Sequential(*_unit(shapes[tap].out, width)) for tap in self._taps)
+        self.sides = nn.ModuleList(nn.Sequential(*_unit(shapes[tap].out, width)) for tap in self._TAPS)
         self.blends = nn.ModuleList(
             nn.Sequential(*_unit(width, width, 3, groups=width), *_unit(width, width), nn.ReLU(inplace=True))
             for _ in range(2)
@@ -113,7 +113,7 @@ class Scout(Network):
 
     def forward(self, x: Tensor) -> Tensor:
         scales = self.scales(x)
-        *finer, y = (side(scales[tap]) for side, tap in zip(self.sides, self._taps, strict=True))
+        *finer, y = (side(scales[tap]) for side, tap in zip(self.sides, self._TAPS, strict=True))
         for blend, side in zip(self.blends, finer[::-1], strict=True):
             y = blend(side + functional.interpolate(y, scale_factor=2.0))
         return self.head(y)
