@@ -55,7 +55,6 @@ BENCH := PYTHONPATH=tests OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GRPC_ENABLE_F
 bench: setup programs
 	$(BENCH) benchmarks/recipe.py
 	$(BENCH) benchmarks/interfaces.py
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[bench]'
 	$(BENCH) benchmarks/optimizer_quality.py
 	$(BENCH) benchmarks/optimizer_fleet.py
 	$(BENCH) benchmarks/receiving.py
