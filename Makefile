@@ -54,6 +54,7 @@ lint: setup
 BENCH := PYTHONPATH=tests OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GRPC_ENABLE_FORK_SUPPORT=0 $(BIN)/python
 bench: setup programs
 	$(BENCH) benchmarks/recipe.py
+	$(BENCH) benchmarks/detector.py
 	$(BENCH) benchmarks/interfaces.py
 	$(BENCH) benchmarks/optimizer_quality.py
 	$(BENCH) benchmarks/optimizer_fleet.py
