@@ -55,6 +55,10 @@ class Analysis:
         return replace(self, findings=tuple(finding for finding in self.findings if finding.score >= least))
 
 
+def masses_marked(count: int) -> str:
+    return f"{count or 'no'} mass{'' if count == 1 else 'es'} marked"
+
+
 class Status(StrEnum):
     OK = "ok"
     REFUSED = "refused"

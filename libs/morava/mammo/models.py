@@ -37,9 +37,12 @@ def open_model(stored: StoredModel) -> "Detector":
     if stored.kind not in _KINDS:
         raise Refused(f"a model of the kind {stored.kind!r} does not find masses; known kinds: {', '.join(_KINDS)}")
     try:
-        return importlib.import_module(_KINDS[stored.kind]).open_detector(stored)
+        detector = importlib.import_module(_KINDS[stored.kind]).open_detector(stored)
     except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise Refused(f"the model {stored.name!r} is damaged: {error!r}") from error
+    # Results name the bytes that were opened, however they would be written again.
+    vars(detector)["stored"] = stored
+    return detector
 
 
 def load_model(name: str | Path = DEFAULT_MODEL) -> "Detector":

@@ -15,7 +15,7 @@ import typer
 from morava import NOTICE
 from morava.errors import Refused
 from morava.images.files import ImageFile, image_files
-from morava.mammo.findings import Analysis, Result, Status
+from morava.mammo.findings import Analysis, Result, Status, masses_marked
 from morava_services.cli.terminal import AsJson, ModelName, plain, warn, wrong_call
 
 if TYPE_CHECKING:
@@ -95,9 +95,8 @@ def result_lines(result: Result) -> Iterator[str]:
     if result.analysis is None:
         yield plain(f"{result.file}: {result.status}: {result.reason}")
         return
-    count = len(result.findings)
     estimated = "" if result.analysis.spacing_known else " (pixel spacing estimated)"
-    yield f"{plain(result.file)}: {count or 'no'} mass{'' if count == 1 else 'es'} marked{estimated}"
+    yield f"{plain(result.file)}: {masses_marked(len(result.findings))}{estimated}"
     for number, finding in enumerate(result.findings, 1):
         yield f"  {number}: x {finding.x:.0f}, y {finding.y:.0f}, {finding.caption}"
     for warning in result.analysis.warnings:

@@ -67,7 +67,7 @@ class NetworkDetector:
 
 def open_detector(stored: StoredModel) -> NetworkDetector:
     points = stored.settings["operating_points"]
-    detector = NetworkDetector(
+    return NetworkDetector(
         stored.name,
         StoredNetwork(stored.files["scout.onnx"]),
         StoredNetwork(stored.files["judge.onnx"]),
@@ -75,6 +75,3 @@ def open_detector(stored: StoredModel) -> NetworkDetector:
         Familiarity.from_bytes(stored.files["familiarity.npz"]),
         {name: float(points[name]) for name in ("specific", "sensitive")},
     )
-    # Results name the bytes that were opened, however they would be written again.
-    vars(detector)["stored"] = stored
-    return detector

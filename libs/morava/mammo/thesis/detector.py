@@ -116,7 +116,7 @@ def describe(enhanced: Breast, regions: Sequence[Region], surround: bool) -> Arr
 
 def open_detector(stored: StoredModel) -> ThesisDetector:
     points = stored.settings["operating_points"]
-    detector = ThesisDetector(
+    return ThesisDetector(
         stored.name,
         Segmenter.from_json(stored.settings),
         Scorer.from_bytes(stored.files["classifier.npz"]),
@@ -124,6 +124,3 @@ def open_detector(stored: StoredModel) -> ThesisDetector:
         {name: float(points[name]) for name in ("specific", "sensitive")},
         bool(stored.settings["surround"]),
     )
-    # Results name the bytes that were opened, however they would be written again.
-    vars(detector)["stored"] = stored
-    return detector

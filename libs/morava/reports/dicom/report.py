@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cached_property
 from uuid import UUID
 
-from morava.mammo.findings import Analysis, Finding, Status
+from morava.mammo.findings import Analysis, Finding, Status, masses_marked
 from morava.reports.dicom.source import Source
 
 WRITER_VERSION = 1
@@ -47,8 +47,7 @@ class ReportedImage:
     def statement(self) -> str:
         if self.analysis is None:
             return f"{self.source.label}: {self.status}: {self.reason}"
-        count = len(self.findings)
-        notes = [f"{count or 'no'} mass{'' if count == 1 else 'es'} marked", *self.analysis.warnings]
+        notes = [masses_marked(len(self.findings)), *self.analysis.warnings]
         notes += [] if self.analysis.spacing_known else ["pixel spacing estimated"]
         return f"{self.source.label}: analysed, {'; '.join(notes)}"
 
@@ -112,8 +111,7 @@ class Report:
 
     @property
     def summary(self) -> str:
-        count = len(self.marks)
-        marked = f"{count or 'No'} mass{'' if count == 1 else 'es'} marked"
+        marked = masses_marked(len(self.marks)).capitalize()
         lacking = ", ".join([*self.missing, *(image.source.label for image in self.images if not image.analysis)])
         headline = {
             Outcome.PARTIAL: f"Partial: {lacking} not analysed. {marked} in the other views.",
