@@ -19,7 +19,7 @@ def stow(gateway, *parts, path="/dicom-web/studies", end=b"--edge--\r\n", **head
     body = b"".join(b"--edge\r\nContent-Type: application/dicom\r\n\r\n" + part + b"\r\n" for part in parts) + end
     headers.setdefault("Content-Type", 'multipart/related; type="application/dicom"; boundary="edge"')
     return httpx.post(
-        f"http://{gateway.addresses['http']}{path}", content=body, headers=headers, trust_env=False, timeout=60
+        f"http://{gateway.addresses['dicomweb']}{path}", content=body, headers=headers, trust_env=False, timeout=60
     )
 
 

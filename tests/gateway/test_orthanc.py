@@ -31,7 +31,7 @@ def test_orthanc_sends_and_receives_by_stow(gateway, tmp_path):
         assert all(check["ok"] for check in json_lines("doctor", "--site", gateway.site, "--data", gateway.data))
         for view in study():
             orthanc.http.post("/instances", content=as_bytes(view)).raise_for_status()
-        server = {"Url": f"http://{gateway.addresses['http']}/dicom-web/"}
+        server = {"Url": f"http://{gateway.addresses['dicomweb']}/dicom-web/"}
         orthanc.http.put("/dicom-web/servers/morava", json=server).raise_for_status()
         sent = {"Resources": orthanc.http.get("/studies").json()}
         orthanc.http.post("/dicom-web/servers/morava/stow", json=sent).raise_for_status()

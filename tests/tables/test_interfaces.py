@@ -16,9 +16,9 @@ from morava.learn.recipe import SELECTORS
 from morava_api.v1 import tables_pb2 as api
 from morava_api.v1.jobs_pb2 import STATUS_OK, STATUS_REFUSED, Job, Outcome, Step
 from morava_services.runtime.broker import Broker
+from morava_services.runtime.callers import Remote
 from morava_services.runtime.queues import Queue
 from morava_services.runtime.settings import read_settings
-from morava_services.tables.client import Remote
 from rigs.clinic import clinic
 from rigs.processes import MORAVA, Nats, Served, json_lines, morava
 
@@ -56,7 +56,7 @@ def test_the_service_gives_what_the_command_does_in_process(server, clinic_file,
 
 
 def test_jobs_on_the_queue_are_answered_or_refused(broker, server, clinic_file):
-    remote = Remote(server)
+    remote = Remote(server, api.DESCRIPTOR)
     table = remote.put(clinic_file.read_bytes())
 
     async def outcomes():

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from morava_api.v1 import blobs_pb2 as _blobs_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -54,12 +55,18 @@ class Job(_message.Message):
     OWNER_FIELD_NUMBER: _builtins.int
     ROUTE_FIELD_NUMBER: _builtins.int
     PAYLOAD_FIELD_NUMBER: _builtins.int
+    CALLER_FIELD_NUMBER: _builtins.int
+    TICKET_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Letters, digits, "-" and "_". It appears in subjects and logs."""
     owner: _builtins.str
     """The queue that receives the Outcome. Its reader frees the job's blobs."""
     payload: _builtins.bytes
     """The first step's request. Each step's response is read as the next one's request."""
+    caller: _builtins.str
+    """In place of an owner: the inbox of a gRPC call that waits for the Outcome. It answers requests while it does."""
+    ticket: _builtins.str
+    """Names the job's progress; see progress.proto."""
     @_builtins.property
     def route(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]: ...
     def __init__(
@@ -69,10 +76,12 @@ class Job(_message.Message):
         owner: _builtins.str = ...,
         route: _abc.Iterable[Global___Step] | None = ...,
         payload: _builtins.bytes = ...,
+        caller: _builtins.str = ...,
+        ticket: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "owner", b"owner", "payload", b"payload", "route", b"route"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "id", b"id", "owner", b"owner", "payload", b"payload", "route", b"route", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -108,11 +117,16 @@ class Outcome(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     PAYLOAD_FIELD_NUMBER: _builtins.int
+    WHOLE_FIELD_NUMBER: _builtins.int
     job_id: _builtins.str
     status: Global___Status.ValueType
     reason: _builtins.str
     payload: _builtins.bytes
     """The last step's response, if the status is OK."""
+    @_builtins.property
+    def whole(self) -> _blobs_pb2.BlobRef:
+        """In place of the rest, for a caller: an Outcome that is too large for a message."""
+
     def __init__(
         self,
         *,
@@ -120,10 +134,11 @@ class Outcome(_message.Message):
         status: Global___Status.ValueType = ...,
         reason: _builtins.str = ...,
         payload: _builtins.bytes = ...,
+        whole: _blobs_pb2.BlobRef | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["whole", b"whole"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job_id", b"job_id", "payload", b"payload", "reason", b"reason", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job_id", b"job_id", "payload", b"payload", "reason", b"reason", "status", b"status", "whole", b"whole"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

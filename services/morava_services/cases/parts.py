@@ -10,7 +10,7 @@ from morava.mammo.pipeline import Detector, Scores
 from morava.mammo.regions import Region, regions_from_bytes
 from morava.modelstore import StoredModel
 from morava_api.v1.mammogram_pb2 import Case
-from morava_services.runtime.handlers import Files
+from morava_services.runtime.files import Files
 
 _MODELS_KEPT = 4
 _models: dict[str, Detector] = {}

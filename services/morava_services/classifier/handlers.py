@@ -1,7 +1,7 @@
 from morava_api.v1.classifier_pb2 import ClassifyRequest, ClassifyResponse
 from morava_api.v1.mammogram_pb2 import Scores
 from morava_services.cases.parts import features_of, model_of
-from morava_services.runtime.handlers import Files
+from morava_services.runtime.files import Files
 
 
 def classify(request: ClassifyRequest, files: Files) -> ClassifyResponse:

@@ -29,6 +29,7 @@ SERVICES = {
         Listed("reliability", 7605, 7705),
         Listed("optimizer", 7606, 7706),
         Listed(WORKER, 0, 0),  # Any ports, so that a machine can run as many as it likes.
+        Listed("simulation", 7608, 7708),
         Listed("tables", 7610, 7710),
     )
 }

@@ -13,8 +13,10 @@ from morava_services.cli import (
     doctor,
     evaluate,
     features,
+    flow,
     jobs,
     optimize,
+    plaque,
     platform,
     runs,
     studies,
@@ -37,6 +39,8 @@ app.add_typer(studies.app, name="studies")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(runs.app, name="runs")
 app.add_typer(workers.app, name="workers")
+app.add_typer(flow.app, name="flow")
+app.add_typer(plaque.app, name="plaque")
 app.add_typer(table.app, name="table")
 
 mammo = group("Measure, tune, train and evaluate mass detectors on a labelled set.")

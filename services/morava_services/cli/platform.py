@@ -93,7 +93,7 @@ def serve(
 
     listed = SERVICES[name]
     usual = {"GRPC": listed.grpc_port, "METRICS": listed.metrics_port}
-    for kind, port in (dict.fromkeys((*usual, "DICOM", "HTTP"), 0) if any_ports else usual).items():
+    for kind, port in (dict.fromkeys((*usual, "DICOM", "DICOMWEB", "HTTP"), 0) if any_ports else usual).items():
         os.environ.setdefault(f"MORAVA_{kind}_PORT", str(port))
     with contextlib.ExitStack() as cleanup:
         with wrong_call():

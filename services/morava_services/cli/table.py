@@ -178,13 +178,14 @@ def _run(
     from morava.modelstore import StoredModel
     from morava.tables.table import table_bytes
     from morava_api.v1 import tables_pb2
-    from morava_services.tables.client import Local, Remote
+    from morava_services.runtime.callers import Local, Remote
+    from morava_services.tables.handlers import HANDLERS
 
     _check_output(report, file, "--report")
     request = getattr(tables_pb2, f"{method}Request")(**fields, **({"report": True} if report else {}))
     with wrong_call():
         _check_options(request)
-        runner = Remote(server) if server else Local(progress)
+        runner = Remote(server, tables_pb2.DESCRIPTOR) if server else Local(HANDLERS, progress)
     if model:
         request.model.CopyFrom(runner.put(StoredModel.load(model).packed))
     if file:

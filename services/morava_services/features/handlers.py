@@ -1,7 +1,7 @@
 from morava_api.v1.features_pb2 import DescribeRequest, DescribeResponse
 from morava_api.v1.mammogram_pb2 import Features
 from morava_services.cases.parts import breast_of, model_of, regions_of
-from morava_services.runtime.handlers import Files
+from morava_services.runtime.files import Files
 
 
 def describe(request: DescribeRequest, files: Files) -> DescribeResponse:

@@ -71,7 +71,7 @@ async def build(host: Host) -> None:
     host.cleanup.callback(dicom.stop)
     web = WebServer(site, host.settings, store, intake)
     host.cleanup.push_async_callback(web.stop)
-    host.addresses |= {"dicom": dicom.address, "http": web.address}
+    host.addresses |= {"dicom": dicom.address, "dicomweb": web.address}
 
 
 async def _repeat(host: Host, step: Callable[[], float], wake: asyncio.Event | None = None) -> None:

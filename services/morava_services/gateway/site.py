@@ -98,7 +98,7 @@ class Site(BaseSettings):
     ae_title: AeTitle = "MORAVA"
     dicom_host: str = "127.0.0.1"
     dicom_port: Port = 11112
-    http_port: Port = 7680
+    dicomweb_port: Port = 7680
     senders: list[AeTitle] = []
     tls: Tls | None = None
 

@@ -44,9 +44,9 @@ class WebServer:
         self._site, self._settings, self._store, self._intake = site, settings, store, intake
         try:
             family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-            self._socket = socket.create_server((settings.host, site.http_port), family=family)
+            self._socket = socket.create_server((settings.host, site.dicomweb_port), family=family)
         except OSError as error:
-            raise Refused(f"cannot serve HTTP on {address(settings.host, site.http_port)}: {error}") from None
+            raise Refused(f"cannot serve HTTP on {address(settings.host, site.dicomweb_port)}: {error}") from None
         self.address = address(settings.host, self._socket.getsockname()[1])
         paths = [f"{root}/studies{study}" for root in ("/dicom-web", "") for study in ("", "/{study}")]
         # Its logs are off because a URL may hold a study's UID.

@@ -4,7 +4,7 @@ from morava.reports.overlay import png, viewing_copy
 from morava_api.v1.mammogram_pb2 import View
 from morava_api.v1.preprocessing_pb2 import PreprocessRequest, PreprocessResponse
 from morava_services.cases.parts import model_of
-from morava_services.runtime.handlers import Files
+from morava_services.runtime.files import Files
 
 
 def preprocess(request: PreprocessRequest, files: Files) -> PreprocessResponse:

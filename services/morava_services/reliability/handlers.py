@@ -2,7 +2,7 @@ from morava.mammo.pipeline import conclude
 from morava_api.v1.reliability_pb2 import AssessRequest, AssessResponse
 from morava_services.cases.analyses import analysis_to_message
 from morava_services.cases.parts import breast_of, features_of, model_of, regions_of, scores_of
-from morava_services.runtime.handlers import Files
+from morava_services.runtime.files import Files
 
 
 def assess(request: AssessRequest, files: Files) -> AssessResponse:

@@ -55,10 +55,10 @@ class Attempts:
 
         await self._broker.persist(write)
 
-    async def forget(self, job_id: str) -> None:
+    async def forget(self, job_id: str, message: str = "*") -> None:
         async def purge() -> None:
             await self._broker.declare(_STREAM)
-            await self._broker.jetstream.purge_stream(str(_STREAM.name), subject=_subject(job_id, "*"))
+            await self._broker.jetstream.purge_stream(str(_STREAM.name), subject=_subject(job_id, message))
 
         await self._broker.persist(purge)
 

@@ -34,9 +34,9 @@ class Connection:
         token = os.environ.get("MORAVA_TOKEN")
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
 
-    def options(self, seconds: float = CALL_SECONDS) -> dict[str, Any]:
-        """Keyword arguments for a stub's method: the deadline and the token."""
-        return {"timeout": seconds, "metadata": self._metadata}
+    def options(self, seconds: float = CALL_SECONDS, ticket: str = "") -> dict[str, Any]:
+        """Keyword arguments for a stub's method: the deadline, the token, and a name for the call's progress."""
+        return {"timeout": seconds, "metadata": self._metadata + ((("morava-ticket", ticket),) if ticket else ())}
 
 
 def explain(error: grpc.RpcError) -> str:

@@ -18,3 +18,5 @@ class Kind(IntEnum):
     DONE = 5
     REFUSED = 6
     FAULT = 7
+    PROGRESS = 8
+    """A WatchProgressResponse."""

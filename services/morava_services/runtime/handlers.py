@@ -5,14 +5,16 @@ import importlib
 import resource
 import socket
 import sys
-from collections.abc import Callable
-from typing import Any, get_type_hints
+from collections.abc import Iterator, Sequence
+from typing import get_type_hints
 
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError
 
 from morava.errors import Refused
 from morava_api.v1.blobs_pb2 import BlobRef
 from morava_api.v1.jobs_pb2 import Job
+from morava_api.v1.progress_pb2 import WatchProgressResponse
+from morava_services.runtime.files import Files, Handler, T
 from morava_services.runtime.frames import HEADER, Kind
 from morava_services.runtime.logs import describe
 from morava_services.runtime.processes import die_with_parent
@@ -34,9 +36,7 @@ class _Line:
         return self._reader.read(HEADER.unpack(header)[1])
 
 
-class Files:
-    """A handler's way to blobs. New ones belong to the job in hand."""
-
+class _Files:
     def __init__(self, line: _Line, scope: str) -> None:
         self._line, self._scope = line, scope
 
@@ -53,8 +53,12 @@ class Files:
         self._line.send(Kind.DATA, data)
         return ref
 
-
-Handler = Callable[[Any, Files], Message]
+    def progress(self, items: Sequence[T], label: str, /) -> Iterator[T]:
+        for done in range(len(items) + 1):
+            self._line.send(
+                Kind.PROGRESS, WatchProgressResponse(label=label, done=done, total=len(items)).SerializeToString()
+            )
+            yield from items[done : done + 1]
 
 
 def _call(handlers: dict[str, Handler], job: Job, files: Files) -> tuple[Kind, bytes]:
@@ -80,4 +84,4 @@ def main(module: str, descriptor: str, memory_mib: str) -> None:
     line.send(Kind.READY)
     while True:
         job = Job.FromString(line.receive())
-        line.send(*_call(handlers, job, Files(line, job.id)))
+        line.send(*_call(handlers, job, _Files(line, job.id)))

@@ -45,14 +45,14 @@ class Queue:
             ),
         )
 
-    async def offer(self, data: bytes) -> None:
-        """Raises one of OUTAGES if the queue is full or the broker away."""
+    async def offer(self, data: bytes) -> int:
+        """The message's sequence number. Raises one of OUTAGES if the queue is full or the broker away."""
         await self.declare()
-        await self._broker.jetstream.publish(self.subject, data)
+        return (await self._broker.jetstream.publish(self.subject, data)).seq
 
-    async def send(self, data: bytes) -> None:
+    async def send(self, data: bytes) -> int:
         """Waits for room, and for the broker."""
-        await self._broker.persist(lambda: self.offer(data))
+        return await self._broker.persist(lambda: self.offer(data))
 
     async def consume(self, handle: Callable[[Msg], Awaitable[float | None]], stopping: asyncio.Event) -> None:
         """Handle one message at a time until `stopping`. `handle` gives None, or seconds until a retry."""

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 import grpc
@@ -19,6 +20,9 @@ from morava_services.runtime.sandbox import Fault
 from morava_services.runtime.settings import Settings, address
 
 log = logging.getLogger(__name__)
+
+ticket: ContextVar[str] = ContextVar("ticket", default="")
+"""Names the progress of the call in hand."""
 
 Method = Callable[[Any], Any]
 """Takes the request, or an async iterator of them. A coroutine, or an async generator for a stream."""
@@ -101,7 +105,9 @@ class RpcServer:
 
     @contextlib.asynccontextmanager
     async def _guarded(self, context: Any) -> AsyncIterator[None]:
-        if not is_authorised(dict(context.invocation_metadata()).get("authorization", ""), self._settings):
+        metadata = dict(context.invocation_metadata())
+        ticket.set(metadata.get("morava-ticket", ""))
+        if not is_authorised(metadata.get("authorization", ""), self._settings):
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, "the token is missing or wrong; set MORAVA_TOKEN")
         try:
             yield

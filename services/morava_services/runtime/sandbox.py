@@ -11,8 +11,10 @@ from morava.errors import Refused
 from morava_api.v1.blobs_pb2 import BlobRef
 from morava_api.v1.jobs_pb2 import Job
 from morava_services.runtime.blobs import Blobs
+from morava_services.runtime.broker import Broker
 from morava_services.runtime.frames import HEADER, Kind
 from morava_services.runtime.processes import ONE_THREAD, ending
+from morava_services.runtime.progress import publish_progress
 from morava_services.runtime.settings import Settings
 
 _ENTRY = "import sys; from morava_services.runtime.handlers import main; main(*sys.argv[1:])"
@@ -25,8 +27,8 @@ class Fault(Exception):
 class Sandbox:
     """One call at a time to the HANDLERS of `module`."""
 
-    def __init__(self, module: str, blobs: Blobs, settings: Settings) -> None:
-        self._module, self._blobs, self._settings = module, blobs, settings
+    def __init__(self, module: str, broker: Broker, settings: Settings) -> None:
+        self._module, self._broker, self._blobs, self._settings = module, broker, Blobs(broker), settings
         self._process: asyncio.subprocess.Process | None = None
         self._turn = asyncio.Lock()
 
@@ -87,6 +89,8 @@ class Sandbox:
                 await self._send(Kind.DATA, await self._blobs.get(BlobRef.FromString(bytes(data))))
             elif kind is Kind.PUT:
                 await self._blobs.put(BlobRef.FromString(bytes(data)), bytes((await self._receive())[1]))
+            elif kind is Kind.PROGRESS:
+                await publish_progress(self._broker, job.ticket, bytes(data))
             else:
                 return kind, data
 

@@ -1,8 +1,9 @@
 """A stateless service: each handler served twice, as a gRPC method and from the service's work queue."""
 
+import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from functools import partial
 
 from google.protobuf.descriptor import FileDescriptor, MethodDescriptor
@@ -11,15 +12,18 @@ from google.protobuf.message_factory import GetMessageClass
 from nats.aio.msg import Msg
 
 from morava.errors import Refused
-from morava_api.v1 import blobs_pb2
+from morava_api.v1 import blobs_pb2, progress_pb2
 from morava_api.v1.jobs_pb2 import STATUS_FAILED, STATUS_OK, STATUS_REFUSED, Job, Outcome, Step
 from morava_services.runtime.attempts import MAX_ATTEMPTS, Attempts, Tally
 from morava_services.runtime.blobs import SCRATCH, MissingBlob, blob_ref, token
 from morava_services.runtime.chunks import CHUNK_BYTES, chunks, joined
+from morava_services.runtime.errands import abandonment, is_abandoned, run_errand, tell_caller
 from morava_services.runtime.host import Host
 from morava_services.runtime.logs import job_id
 from morava_services.runtime.metrics import CALL_SECONDS, CALLS, FAILED_JOBS
+from morava_services.runtime.progress import watch_progress
 from morava_services.runtime.queues import Queue
+from morava_services.runtime.rpc import ticket
 from morava_services.runtime.sandbox import Fault, Sandbox
 
 RETRY_SECONDS = 0.5
@@ -27,24 +31,42 @@ RETRY_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
-def worker(contract: FileDescriptor, handlers: str, **limits: int) -> Callable[[Host], Awaitable[None]]:
-    """The `build` of a service. Only its sandbox imports the module `handlers`.
+def worker(
+    contracts: FileDescriptor | Sequence[FileDescriptor],
+    handlers: str,
+    at_once: Collection[str] | None = None,
+    **limits: int,
+) -> Callable[[Host], Awaitable[None]]:
+    """The `build` of a service. Only its sandboxes import the module `handlers`.
 
+    With `at_once`, only gRPC calls to those methods are done by the replica that was called, in a sandbox of
+    their own; the others wait their turn on the queue, for any replica.
     `limits` are the service's own defaults for `work_seconds` and `work_memory_mib`.
     """
-    (service,) = contract.services_by_name.values()
 
     async def build(host: Host) -> None:
         own = {name: value for name, value in limits.items() if name not in host.settings.model_fields_set}
-        sandbox = Sandbox(handlers, host.blobs, host.settings.model_copy(update=own))
-        host.cleanup.push_async_callback(sandbox.stop)
-        await sandbox.start()
-        serving, queue = _Worker(host, sandbox), Queue(host.broker, host.name)
-        host.rpc.add(service, {method.name: partial(serving.answer, method) for method in service.methods})
+        sandboxes = [Sandbox(handlers, host.broker, host.settings.model_copy(update=own)) for _ in range(2)]
+        for sandbox in sandboxes:
+            host.cleanup.push_async_callback(sandbox.stop)
+        await sandboxes[0].start()
+        serving = _Worker(host, sandboxes[0], sandboxes[at_once is not None])
+        for contract in contracts if isinstance(contracts, Sequence) else [contracts]:
+            (service,) = contract.services_by_name.values()
+            answers = {
+                method.name: partial(serving.answer, method, at_once is None or method.name in at_once)
+                for method in service.methods
+            }
+            host.rpc.add(service, answers)
         host.rpc.add(
             blobs_pb2.DESCRIPTOR.services_by_name["BlobService"],
             {"Upload": serving.upload, "Download": serving.download},
         )
+        host.rpc.add(
+            progress_pb2.DESCRIPTOR.services_by_name["ProgressService"],
+            {"WatchProgress": partial(watch_progress, host.broker)},
+        )
+        queue = Queue(host.broker, host.name)
         host.preparations.append(partial(host.broker.persist, queue.declare))
         host.duties.append(partial(queue.consume, serving.take, host.stopping))
 
@@ -52,17 +74,20 @@ def worker(contract: FileDescriptor, handlers: str, **limits: int) -> Callable[[
 
 
 class _Worker:
-    def __init__(self, host: Host, sandbox: Sandbox) -> None:
-        self._name, self._broker, self._blobs, self._sandbox = host.name, host.broker, host.blobs, sandbox
+    def __init__(self, host: Host, for_calls: Sandbox, for_queue: Sandbox) -> None:
+        self._name, self._broker, self._blobs = host.name, host.broker, host.blobs
+        self._sandboxes = {"grpc": for_calls, "queue": for_queue}
         self._attempts = Attempts(host.broker)
 
-    async def answer(self, method: MethodDescriptor, request: Message) -> Message:
+    async def answer(self, method: MethodDescriptor, here: bool, request: Message) -> Message:
         job = Job(
             id=SCRATCH,
             route=[Step(service=self._name, method=method.name)],
             payload=request.SerializeToString(),
+            ticket=ticket.get() and token(ticket.get()),
         )
-        return GetMessageClass(method.output_type).FromString(await self._call(job, via="grpc"))
+        response = await (self._call(job, via="grpc") if here else run_errand(self._broker, job))
+        return GetMessageClass(method.output_type).FromString(response)
 
     async def upload(self, requests: AsyncIterator[blobs_pb2.UploadRequest]) -> blobs_pb2.UploadResponse:
         data = await joined(request.chunk async for request in requests)
@@ -77,16 +102,34 @@ class _Worker:
     async def take(self, message: Msg) -> float | None:
         try:
             job = Job.FromString(message.data)
-            for name in (job.id, job.owner, job.route[0].method, *(step.service for step in job.route)):
+            addressee = job.caller.removeprefix("_INBOX.") or job.owner
+            for name in (job.id, addressee, job.route[0].method, *(step.service for step in job.route)):
                 token(name)
         except (DecodeError, Refused, IndexError):
             log.error("dropped a message that is no job, and has no owner to tell")
             return None
         job_id.set(job.id)
         try:
-            return await self._attempt(job, f"{self._name}-{message.metadata.sequence.stream}")
+            attempt = self._attempt_for_caller if job.caller else self._attempt
+            return await attempt(job, f"{self._name}-{message.metadata.sequence.stream}")
         finally:
             job_id.set(None)
+
+    async def _attempt_for_caller(self, job: Job, message: str) -> float | None:
+        retry_seconds = None
+        if not await is_abandoned(self._broker, job):
+            work = asyncio.create_task(self._attempt(job, message))
+            tasks = [work, asyncio.create_task(abandonment(self._broker, job))]
+            try:
+                await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                retry_seconds = work.result() if work.done() else None
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+        if retry_seconds is None:
+            await self._attempts.forget(job.id, message)
+        return retry_seconds
 
     async def _attempt(self, job: Job, message: str) -> float | None:
         tally = await self._attempts.read(job.id, message)
@@ -111,7 +154,7 @@ class _Worker:
         return None
 
     async def _hand_on(self, job: Job, response: bytes) -> None:
-        if len(response) > CHUNK_BYTES:
+        if len(response) > CHUNK_BYTES and not job.caller:
             raise Fault(f"the response has {len(response)} bytes, too many for a message; it belongs in a blob")
         if rest := job.route[1:]:
             onward = Job(id=job.id, owner=job.owner, route=rest, payload=response)
@@ -120,14 +163,17 @@ class _Worker:
             await self._report(job, Outcome(status=STATUS_OK, payload=response))
 
     async def _report(self, job: Job, outcome: Outcome) -> None:
-        outcome.job_id = job.id
-        await Queue(self._broker, job.owner).send(outcome.SerializeToString())
+        if job.caller:
+            await tell_caller(self._broker, job, outcome)
+        else:
+            outcome.job_id = job.id
+            await Queue(self._broker, job.owner).send(outcome.SerializeToString())
 
     async def _call(self, job: Job, via: str) -> bytes:
         method, started = job.route[0].method, time.monotonic()
         outcome, reason = "cancelled", None
         try:
-            response = await self._sandbox.call(job)
+            response = await self._sandboxes[via].call(job)
             outcome = "ok"
             return response
         except (Refused, Fault, MissingBlob) as error:

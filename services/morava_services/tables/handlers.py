@@ -1,13 +1,14 @@
 """Each handler imports what it needs, so that the service is ready before pandas and scikit-learn have loaded."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from morava.errors import Refused
 from morava.modelstore import StoredModel
 from morava_api.v1 import tables_pb2 as api
 from morava_api.v1.blobs_pb2 import BlobRef
+from morava_services.runtime.files import Files
 from morava_services.tables.messages import given, recipe_of
 
 if TYPE_CHECKING:
@@ -15,15 +16,6 @@ if TYPE_CHECKING:
     from morava.tables.model import TableModel
     from morava.tables.study import Study
     from morava.tables.table import Table
-
-Progress = Callable[[Sequence[Any], str], Iterable[Any]]
-
-
-class Files(Protocol):
-    """The sandbox's way to blobs, or the command line's stand-in for it."""
-
-    def get(self, ref: BlobRef) -> bytes: ...
-    def put(self, data: bytes) -> BlobRef: ...
 
 
 def describe(request: api.DescribeTableRequest, files: Files) -> api.DescribeTableResponse:
@@ -46,23 +38,21 @@ def landscape(request: api.LandscapeTableRequest, files: Files) -> api.Landscape
     return api.LandscapeTableResponse(**_results(files, survey.summary, request.report, survey=survey))
 
 
-def evaluate(
-    request: api.EvaluateTableRequest, files: Files, progress: Progress | None = None
-) -> api.EvaluateTableResponse:
+def evaluate(request: api.EvaluateTableRequest, files: Files) -> api.EvaluateTableResponse:
     from morava.tables.model import TableModel
 
     study = _study(request, files)
-    evaluation = _evaluation(request, study, request.sensitivity, progress)
+    evaluation = _evaluation(request, study, request.sensitivity, files)
     model = TableModel.train(study, recipe_of(request.recipe), evaluation) if request.report else None
     shown = {"study": study, "evaluation": evaluation, "model": model}
     return api.EvaluateTableResponse(**_results(files, evaluation.summary, request.report, **shown))
 
 
-def train(request: api.TrainTableRequest, files: Files, progress: Progress | None = None) -> api.TrainTableResponse:
+def train(request: api.TrainTableRequest, files: Files) -> api.TrainTableResponse:
     from morava.tables.model import TableModel
 
     study = _study(request, files)
-    evaluation = None if request.skip_validation else _evaluation(request, study, False, progress)
+    evaluation = None if request.skip_validation else _evaluation(request, study, False, files)
     model = TableModel.train(study, recipe_of(request.recipe), evaluation)
     results = _results(files, model.summary, request.report, study=study, evaluation=evaluation, model=model)
     return api.TrainTableResponse(
@@ -113,12 +103,12 @@ def _model(request: Any, files: Files) -> "TableModel":
     return TableModel.from_stored(StoredModel.unpack(files.get(request.model)))
 
 
-def _evaluation(request: Any, study: "Study", sensitivity: bool, progress: Progress | None) -> "Evaluation":
+def _evaluation(request: Any, study: "Study", sensitivity: bool, files: Files) -> "Evaluation":
     from morava.learn.folds import Validation
     from morava.tables import evaluation
 
     validation = Validation(**given(request.validation))
-    return evaluation.evaluate(study, recipe_of(request.recipe), validation, sensitivity, progress)
+    return evaluation.evaluate(study, recipe_of(request.recipe), validation, sensitivity, files.progress)
 
 
 def _results(files: Files, summary: dict[str, Any], report: bool = False, **shown: Any) -> dict[str, BlobRef]:

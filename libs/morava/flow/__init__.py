@@ -1,0 +1,1 @@
+"""Blood flow: vessel shapes, the finite-element solver, and surrogates."""

@@ -1,0 +1,1 @@
+"""Plaque growth models and their calibration."""

@@ -1,0 +1,3 @@
+from morava_services.cli.terminal import group
+
+app = group("plaque")

@@ -1,0 +1,1 @@
+"""Blood flow and plaque growth, from the simulation queue."""

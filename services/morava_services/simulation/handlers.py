@@ -1,0 +1,3 @@
+from morava_services.simulation import flow, plaque
+
+HANDLERS = flow.HANDLERS | plaque.HANDLERS

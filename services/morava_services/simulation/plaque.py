@@ -1,0 +1,3 @@
+from morava_services.runtime.files import Handler
+
+HANDLERS: dict[str, Handler] = {}
