@@ -21,6 +21,7 @@ from morava_api.v1.jobs_pb2 import STATUS_FAILED, STATUS_OK, Job, Outcome, Step
 from morava_api.v1.mammogram_pb2 import Case, Spacing
 from morava_api.v1.preprocessing_pb2 import PreprocessRequest
 from morava_api.v1.reliability_pb2 import AssessResponse
+from morava_services.gateway.metrics import measure_image
 from morava_services.gateway.models import Models
 from morava_services.gateway.site import Site
 from morava_services.gateway.statuses import STATUS_NAMES
@@ -38,8 +39,8 @@ ROUTE = [
     Step(service="reliability", method="Assess"),
 ]
 
-_NEXT_JOBS = """SELECT id, model, row_mm, column_mm, wants_view, is_prior, runs, name, size FROM jobs JOIN files
-    ON name = coalesce(jobs.file, (SELECT file FROM images WHERE job = jobs.id AND file NOT NULL))
+_NEXT_JOBS = """SELECT id, model, row_mm, column_mm, wants_view, is_prior, runs, at, name, size FROM jobs
+    JOIN files ON name = coalesce(jobs.file, (SELECT file FROM images WHERE job = jobs.id AND file NOT NULL))
     WHERE status = 'pending' ORDER BY is_prior, jobs.rowid LIMIT ?"""
 
 log = logging.getLogger(__name__)
@@ -196,7 +197,8 @@ class Dispatcher:
 
         await asyncio.to_thread(record, self._store)
         log.info("finished", extra={"job": job, "status": status, "reason": reason})
-        self._in_flight.pop(job, None)
+        if (row := self._in_flight.pop(job, None)) is not None and row["wants_view"]:
+            measure_image(status, response, self._store.now() - row["at"])
         for event in (self.wake, *self._waiting.get(job, ())):
             event.set()
         self._settled()

@@ -20,7 +20,7 @@ from morava_services.runtime.rpc import Busy
 SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
 
 RECEIVED = Counter("morava_objects_received", "Objects that a PACS pushed, by what became of them", ["result"])
-LAST_HEARD = Gauge("morava_sender_last_image_timestamp_seconds", "When a listed sender last pushed", ["sender"])
+LAST_HEARD = Gauge("morava_sender_last_image_timestamp_seconds", "A sender's last push, or our start", ["sender"])
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,8 @@ class Intake:
 
     def __init__(self, store: Store, site: Site, model: str, changed: Callable[[], None]) -> None:
         self._store, self._site, self._model, self._changed = store, site, model, changed
+        for sender in site.senders:  # Or one that is silent from the start would never be missed.
+            LAST_HEARD.labels(sender).set_to_current_time()
 
     def check_room(self) -> None:
         """Intake stops while there is still room to deliver and to erase."""

@@ -1,10 +1,6 @@
-"""Studies and jobs as operators see them, in messages and in metrics."""
+"""Studies and jobs as operators see them."""
 
-from collections.abc import Iterator
 from sqlite3 import Row
-
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
 
 from morava_api.v1 import gateway_pb2 as api
 from morava_services.cases.analyses import analysis_to_message
@@ -85,33 +81,3 @@ def _image(study: Row, image: Row) -> api.StudyImage:
         job_id=image["job"],
         analysis=analysis_to_message(marked(study, image)) if status == "ok" else None,
     )
-
-
-class StoreMetrics(Collector):
-    """Read from the store at each scrape, so that they are right after a restart too."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        store = self._store
-        jobs = GaugeMetricFamily("morava_jobs", "Unfinished jobs", labels=["status"])
-        for status in ("pending", "failed"):
-            jobs.add_metric([status], store.value("SELECT count(*) FROM jobs WHERE status = ?", status))
-        waiting = GaugeMetricFamily(
-            "morava_undelivered_objects", "Objects in the outbox", labels=["destination", "state"]
-        )
-        oldest = GaugeMetricFamily(
-            "morava_oldest_undelivered_seconds", "Age of the oldest", labels=["destination", "state"]
-        )
-        query = "SELECT destination, state, count(*), min(at) FROM deliveries WHERE state != 'delivered' GROUP BY 1, 2"
-        for destination, state, count, at in store.rows(query):
-            waiting.add_metric([destination, state], count)
-            oldest.add_metric([destination, state], store.now() - at)
-        yield from (jobs, waiting, oldest)
-        yield GaugeMetricFamily(
-            "morava_open_studies",
-            "Studies awaiting a report",
-            store.value("SELECT count(*) FROM studies WHERE is_open"),
-        )
-        yield GaugeMetricFamily("morava_free_disk_bytes", "Free space in the data folder", store.free_mib() * 2**20)

@@ -14,7 +14,7 @@ from morava_services.gateway.calls import Calls
 from morava_services.gateway.dicom_server import DicomServer
 from morava_services.gateway.dispatcher import Dispatcher
 from morava_services.gateway.intake import Intake
-from morava_services.gateway.listing import StoreMetrics
+from morava_services.gateway.metrics import StoreMetrics
 from morava_services.gateway.models import Models
 from morava_services.gateway.outbox import Outbox, park_unrouted
 from morava_services.gateway.reporter import Reporter
