@@ -1,0 +1,85 @@
+"""The line along a vessel's middle between two openings, with its radii."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from morava.errors import Refused
+from morava.flow.surfaces.shell import Shell, across, unit
+from morava.flow.surfaces.surface import Surface
+
+_RAYS = np.exp(2j * np.pi * (np.arange(32) + 0.3) / 32)
+
+
+@dataclass(frozen=True)
+class Centreline:
+    """Points (n, 3), about half a radius apart. A radius is that of the circle with the cross-section's area."""
+
+    points_mm: np.ndarray
+    radii_mm: np.ndarray
+
+
+def centreline(surface: Surface, start: int, end: int) -> Centreline:
+    """From the opening numbered `start` to the one numbered `end`. Side branches are left out."""
+    first, last = surface.opening(start), surface.opening(end)
+    if start == end:
+        raise Refused(f"a centreline needs two different openings, and both are {start}")
+    wall, radii = surface.wall, surface.radii_mm
+    centres = wall.points - radii[:, None] * wall.point_normals
+    ends, others = wall.half_edges.T
+    costs = (np.linalg.norm(centres[ends] - centres[others], axis=1) + 1e-3 * radii[ends]) / radii[ends]
+    graph = coo_array((costs, (ends, others)), shape=(len(radii),) * 2)
+    distances, previous, _ = dijkstra(graph, False, first.rim, return_predecessors=True, min_only=True)
+    path = [last.rim[distances[last.rim].argmin()]]
+    while previous[path[-1]] >= 0:
+        path.append(previous[path[-1]])
+
+    line = np.c_[centres, radii][path[::-1]]
+    line[[0, -1]] = [[*opening.centre_mm, opening.diameter_mm / 2] for opening in (first, last)]
+    middles = KDTree(wall.points[wall.triangles].mean(axis=1))
+    reach_mm = np.linalg.norm(np.diff(wall.points[wall.half_edges], axis=1), axis=2).max()
+    for _ in range(3):
+        line = _evened(line)
+        line[:, :3] = _smoothed(line[:, :3], 1.5)
+        for station, tangent in zip(line[1:-1], unit(line[2:, :3] - line[:-2, :3]), strict=True):
+            near = middles.query_ball_point(station[:3], 3 * station[3] + reach_mm)
+            station[:] = _section(wall, np.array(near, int), station, tangent)
+    return Centreline(_smoothed(line[:, :3], 1), line[:, 3])
+
+
+def _evened(line: np.ndarray) -> np.ndarray:
+    steps = np.linalg.norm(np.diff(line[:, :3], axis=0), axis=1) / (line[1:, 3] + line[:-1, 3]) * 4
+    along = np.r_[0, np.cumsum(steps)]
+    stations = np.linspace(0, along[-1], max(round(along[-1]), 4) + 1)
+    return np.stack([np.interp(stations, along, column) for column in line.T], axis=1)
+
+
+def _smoothed(points: np.ndarray, width: float) -> np.ndarray:
+    """The ends stay where they are."""
+    padded = np.pad(points, [(8, 8), (0, 0)], "reflect", reflect_type="odd")
+    return gaussian_filter1d(padded, width, axis=0)[8:-8]
+
+
+def _section(wall: Shell, near: np.ndarray, station: np.ndarray, tangent: np.ndarray) -> np.ndarray:
+    """The centre and radius of the lumen that rays from a station see, in the plane across `tangent`."""
+    frame = across(tangent)
+    corners = wall.points[wall.triangles[near]] - station[:3]
+    heights, flat = corners @ tangent, corners @ (frame[0] + 1j * frame[1])
+    next_heights, next_flat = np.roll(heights, -1, axis=1), np.roll(flat, -1, axis=1)
+    cut = (heights > 0) != (next_heights > 0)
+    crossings = flat[cut] + (next_flat - flat)[cut] * heights[cut] / (heights - next_heights)[cut]
+    a, b = crossings.reshape(-1, 2).T[:, None, :] / _RAYS[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        hits = (a.real * b.imag - b.real * a.imag) / (b.imag - a.imag)
+    depths = np.where((a.imag * b.imag <= 0) & (hits > 0), hits, np.inf).min(axis=1, initial=np.inf)
+    if not np.isfinite(usual := np.median(depths)):
+        return station
+    # A ray that runs far has gone down a side branch.
+    outline = np.where(depths < 1.8 * usual, depths, usual) * _RAYS
+    weights = np.abs(outline) ** 2
+    centre = 2 / 3 * weights @ outline / weights.sum()
+    return np.r_[station[:3] + [centre.real, centre.imag] @ frame, np.sqrt(weights.mean())]
