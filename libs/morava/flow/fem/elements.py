@@ -1,0 +1,116 @@
+"""The weak form on P2/P1 elements, without dimensions, and its derivative:
+
+    (grad u, grad v) + reynolds (u . grad u, v) - (p, div v) - (div u, q)
+
+Both go through the reference element, where the sums over nodes and quadrature points are matrix products.
+An element's 34 unknowns are its nodes' velocities, node by node, and then its corners' pressures.
+"""
+
+import numpy as np
+
+from morava.arrays import Array
+from morava.flow.fem import reference
+from morava.flow.fem.compiled import kernel
+from morava.flow.fem.geometry import LANES, POINTS, gather
+
+# Points x (three slopes, then the value) x nodes.
+_BASIS = np.concatenate(
+    [reference.slopes(reference.TET_POINTS), reference.values(reference.TET_POINTS)[:, None]], axis=1
+)
+_TRIAL = _BASIS.reshape(-1, 10)
+_TEST = np.ascontiguousarray(_TRIAL.T)
+_LINEAR = reference.TET_POINTS
+_LINEAR_TEST = np.ascontiguousarray(_LINEAR.T)
+_TRANSPORT = np.einsum("qra,qsb->qrsab", _BASIS, _BASIS[:, :3]).reshape(-1, 100).astype(np.float32)
+_MASS = np.einsum("qa,qb->qab", _BASIS[:, 3], _BASIS[:, 3]).reshape(-1, 100).astype(np.float32)
+_DIVERGENCE = np.einsum("qra,qc->qrac", _BASIS[:, :3], _LINEAR).reshape(-1, 40).astype(np.float32)
+# In the derivative alone, this ties to its neighbours a pressure that no free velocity determines.
+_PRESSURE_TIE = 1e-6
+
+
+@kernel
+def _fluxes(state: Array, pressure: Array, m: Array, reynolds: float) -> None:
+    """At one quadrature point, replace the slopes and values of u and p by what multiplies those of v and q."""
+    n = LANES
+    for e in range(n):
+        xa, ya, za = m[e], m[n + e], m[2 * n + e]
+        xb, yb, zb = m[3 * n + e], m[4 * n + e], m[5 * n + e]
+        xc, yc, zc = m[6 * n + e], m[7 * n + e], m[8 * n + e]
+        volume, p = m[9 * n + e], pressure[e]
+        u, v, w = state[9 * n + e], state[10 * n + e], state[11 * n + e]
+        divergence = 0.0
+        for i in range(3):
+            a, b, c = state[i * n + e], state[(3 + i) * n + e], state[(6 + i) * n + e]
+            x, y, z = a * xa + b * xb + c * xc, a * ya + b * yb + c * yc, a * za + b * zb + c * zc
+            state[(9 + i) * n + e] = volume * reynolds * (u * x + v * y + w * z)
+            divergence += x if i == 0 else y if i == 1 else z
+            x, y, z = x - p * (i == 0), y - p * (i == 1), z - p * (i == 2)
+            state[i * n + e] = volume * (x * xa + y * ya + z * za)
+            state[(3 + i) * n + e] = volume * (x * xb + y * yb + z * zb)
+            state[(6 + i) * n + e] = volume * (x * xc + y * yc + z * zc)
+        pressure[e] = -volume * divergence
+
+
+@kernel
+def residual(velocity: Array, pressure: Array, tets: Array, metrics: Array, reynolds: float, out: Array) -> None:
+    """Add the form to `out`, nodes x 4: three components of momentum, then mass."""
+    local, state = np.empty((10, 3 * LANES)), np.empty((4 * POINTS, 3 * LANES))
+    corners, pressures = np.zeros((4, LANES)), np.empty((POINTS, LANES))
+    states, maps = state.reshape(POINTS, -1), metrics.reshape(len(metrics), POINTS, -1)
+    for batch in range(len(metrics)):
+        own = tets[batch * LANES : (batch + 1) * LANES]
+        gather(velocity, tets, batch, local)
+        for e in range(len(own)):
+            for a in range(4):
+                corners[a, e] = pressure[own[e, a]]
+        np.dot(_TRIAL, local, state)
+        np.dot(_LINEAR, corners, pressures)
+        for q in range(POINTS):
+            _fluxes(states[q], pressures[q], maps[batch, q], reynolds)
+        np.dot(_TEST, state, local)
+        np.dot(_LINEAR_TEST, pressures, corners)
+        for e in range(len(own)):
+            for a in range(10):
+                node = own[e, a]
+                for i in range(3):
+                    out[node, i] += local[a, i * LANES + e]
+            for a in range(4):
+                out[own[e, a], 3] += corners[a, e]
+
+
+@kernel
+def derivatives(velocity: Array, tets: Array, metrics: Array, reynolds: float, batch: int, out: Array) -> None:
+    """Fill `out`, LANES x 34 x 34 in single precision, with one batch's element matrices."""
+    local = np.empty((10, 3 * LANES))
+    gather(velocity, tets, batch, local)
+    state = (_TRIAL @ local).reshape(POINTS, 4, 3, LANES)
+    transport = np.zeros((POINTS, 4, 3, LANES), np.float32)
+    reaction = np.zeros((POINTS, 3, 3, LANES), np.float32)
+    divergence = np.empty((POINTS, 3, 3, LANES), np.float32)
+    for q in range(POINTS):
+        m = metrics[batch, q]
+        for r in range(3):
+            for i in range(3):
+                for e in range(LANES):
+                    divergence[q, r, i, e] = -m[9, e] * m[3 * r + i, e]
+                    transport[q, 3, r, e] += reynolds * m[9, e] * m[3 * r + i, e] * state[q, 3, i, e]
+                for s in range(3):
+                    for e in range(LANES):
+                        transport[q, r, s, e] += m[9, e] * m[3 * r + i, e] * m[3 * s + i, e]
+                        reaction[q, s, i, e] += reynolds * m[9, e] * m[3 * r + i, e] * state[q, r, s, e]
+    same = (transport.reshape(-1, LANES).T @ _TRANSPORT).reshape(LANES, 10, 10)
+    across = (reaction.reshape(POINTS, -1).T @ _MASS).reshape(3, 3, LANES, 10, 10)
+    mixed = (divergence.reshape(-1, 3 * LANES).T @ _DIVERGENCE).reshape(3, LANES, 10, 4)
+    for e in range(LANES):
+        for a in range(10):
+            for i in range(3):
+                for b in range(10):
+                    for j in range(3):
+                        out[e, 3 * a + i, 3 * b + j] = across[i, j, e, a, b]
+                    out[e, 3 * a + i, 3 * b + i] += same[e, a, b]
+                for c in range(4):
+                    out[e, 3 * a + i, 30 + c] = out[e, 30 + c, 3 * a + i] = mixed[i, e, a, c]
+        tie = _PRESSURE_TIE * metrics[batch, 0, 9, e]
+        for a in range(4):
+            for b in range(4):
+                out[e, 30 + a, 30 + b] = -3 * tie if a == b else tie
