@@ -57,11 +57,13 @@ class Surface:
             chords = points[shrinking] - points[tree.query(centres, eps=0.05)[1]]
             lengths, depths = np.linalg.norm(chords, axis=1), np.vecdot(chords, normals[shrinking])
             # A chord that only grazes the wall comes from its roughness, and not from its other side.
-            smaller = (depths > 0.7 * lengths) & (lengths**2 < 1.98 * depths * radii[shrinking])
+            smaller = (depths > 0.3 * lengths) & (lengths**2 < 1.98 * depths * radii[shrinking])
             shrinking = shrinking[smaller]
             radii[shrinking] = lengths[smaller] ** 2 / (2 * depths[smaller])
         ends, others = self.wall.half_edges.T
         neighbours = coo_array((np.ones(len(ends)), (ends, others)), shape=(len(points),) * 2).tocsr()
+        for _ in range(2):  # Roughness only ever makes a ball too small.
+            np.maximum.at(radii, ends, radii[others])
         for _ in range(4):
             radii = neighbours @ radii / neighbours.sum(axis=1)
         return radii
