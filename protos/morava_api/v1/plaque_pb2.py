@@ -22,9 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from morava_api.v1 import blobs_pb2 as morava__api_dot_v1_dot_blobs__pb2
+from morava_api.v1 import tables_pb2 as morava__api_dot_v1_dot_tables__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1amorava_api/v1/plaque.proto\x12\rmorava_api.v1\"\xcb\x01\n\x15SimulatePlaqueRequest\x12\x11\n\tcase_text\x18\x01 \x01(\t\x12L\n\x0c\x63oefficients\x18\x02 \x03(\x0b\x32\x36.morava_api.v1.SimulatePlaqueRequest.CoefficientsEntry\x12\x12\n\x05years\x18\x03 \x01(\x01H\x00\x88\x01\x01\x1a\x33\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06_years\".\n\x16SimulatePlaqueResponse\x12\x14\n\x0csummary_json\x18\x01 \x01(\t2n\n\rPlaqueService\x12]\n\x0eSimulatePlaque\x12$.morava_api.v1.SimulatePlaqueRequest\x1a%.morava_api.v1.SimulatePlaqueResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1amorava_api/v1/plaque.proto\x12\rmorava_api.v1\x1a\x19morava_api/v1/blobs.proto\x1a\x1amorava_api/v1/tables.proto\"\xbb\x03\n\x15SimulatePlaqueRequest\x12\x11\n\tcase_text\x18\x01 \x01(\t\x12L\n\x0c\x63oefficients\x18\x02 \x03(\x0b\x32\x36.morava_api.v1.SimulatePlaqueRequest.CoefficientsEntry\x12\x12\n\x05years\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12>\n\x05\x66iles\x18\x04 \x03(\x0b\x32/.morava_api.v1.SimulatePlaqueRequest.FilesEntry\x12\x17\n\nresolution\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x12\n\nwith_files\x18\x06 \x01(\x08\x12,\n\x07reading\x18\x07 \x01(\x0b\x32\x1b.morava_api.v1.TableReading\x1a\x33\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x44\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRef:\x02\x38\x01\x42\x08\n\x06_yearsB\r\n\x0b_resolution\"\xb5\x01\n\x16SimulatePlaqueResponse\x12\x14\n\x0csummary_json\x18\x01 \x01(\t\x12?\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x30.morava_api.v1.SimulatePlaqueResponse.FilesEntry\x1a\x44\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRef:\x02\x38\x01\"\x93\x01\n\x10\x46itPlaqueRequest\x12%\n\x05table\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12,\n\x07reading\x18\x02 \x01(\x0b\x32\x1b.morava_api.v1.TableReading\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05ridge\x18\x04 \x01(\x08\x12\x0c\n\x04plot\x18\x05 \x01(\x08\"\xaf\x01\n\x11\x46itPlaqueResponse\x12\'\n\x07summary\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12%\n\x05model\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12$\n\x04\x63\x61rd\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12$\n\x04plot\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"\xaa\x02\n\x15\x46orecastPlaqueRequest\x12%\n\x05model\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12%\n\x05table\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12<\n\x04\x63\x61se\x18\x03 \x03(\x0b\x32..morava_api.v1.ForecastPlaqueRequest.CaseEntry\x12,\n\x07reading\x18\x04 \x01(\x0b\x32\x1b.morava_api.v1.TableReading\x12\x12\n\x05years\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04plot\x18\x06 \x01(\x08\x1a+\n\tCaseEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x08\n\x06_years\"g\n\x16\x46orecastPlaqueResponse\x12\'\n\x07summary\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12$\n\x04plot\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRef2\x9d\x02\n\rPlaqueService\x12]\n\x0eSimulatePlaque\x12$.morava_api.v1.SimulatePlaqueRequest\x1a%.morava_api.v1.SimulatePlaqueResponse\x12N\n\tFitPlaque\x12\x1f.morava_api.v1.FitPlaqueRequest\x1a .morava_api.v1.FitPlaqueResponse\x12]\n\x0e\x46orecastPlaque\x12$.morava_api.v1.ForecastPlaqueRequest\x1a%.morava_api.v1.ForecastPlaqueResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,12 +35,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SIMULATEPLAQUEREQUEST_COEFFICIENTSENTRY']._loaded_options = None
   _globals['_SIMULATEPLAQUEREQUEST_COEFFICIENTSENTRY']._serialized_options = b'8\001'
-  _globals['_SIMULATEPLAQUEREQUEST']._serialized_start=46
-  _globals['_SIMULATEPLAQUEREQUEST']._serialized_end=249
-  _globals['_SIMULATEPLAQUEREQUEST_COEFFICIENTSENTRY']._serialized_start=188
-  _globals['_SIMULATEPLAQUEREQUEST_COEFFICIENTSENTRY']._serialized_end=239
-  _globals['_SIMULATEPLAQUERESPONSE']._serialized_start=251
-  _globals['_SIMULATEPLAQUERESPONSE']._serialized_end=297
-  _globals['_PLAQUESERVICE']._serialized_start=299
-  _globals['_PLAQUESERVICE']._serialized_end=409
+  _globals['_SIMULATEPLAQUEREQUEST_FILESENTRY']._loaded_options = None
+  _globals['_SIMULATEPLAQUEREQUEST_FILESENTRY']._serialized_options = b'8\001'
+  _globals['_SIMULATEPLAQUERESPONSE_FILESENTRY']._loaded_options = None
+  _globals['_SIMULATEPLAQUERESPONSE_FILESENTRY']._serialized_options = b'8\001'
+  _globals['_FORECASTPLAQUEREQUEST_CASEENTRY']._loaded_options = None
+  _globals['_FORECASTPLAQUEREQUEST_CASEENTRY']._serialized_options = b'8\001'
+  _globals['_SIMULATEPLAQUEREQUEST']._serialized_start=101
+  _globals['_SIMULATEPLAQUEREQUEST']._serialized_end=544
+  _globals['_SIMULATEPLAQUEREQUEST_COEFFICIENTSENTRY']._serialized_start=398
+  _globals['_SIMULATEPLAQUEREQUEST_COEFFICIENTSENTRY']._serialized_end=449
+  _globals['_SIMULATEPLAQUEREQUEST_FILESENTRY']._serialized_start=451
+  _globals['_SIMULATEPLAQUEREQUEST_FILESENTRY']._serialized_end=519
+  _globals['_SIMULATEPLAQUERESPONSE']._serialized_start=547
+  _globals['_SIMULATEPLAQUERESPONSE']._serialized_end=728
+  _globals['_SIMULATEPLAQUERESPONSE_FILESENTRY']._serialized_start=451
+  _globals['_SIMULATEPLAQUERESPONSE_FILESENTRY']._serialized_end=519
+  _globals['_FITPLAQUEREQUEST']._serialized_start=731
+  _globals['_FITPLAQUEREQUEST']._serialized_end=878
+  _globals['_FITPLAQUERESPONSE']._serialized_start=881
+  _globals['_FITPLAQUERESPONSE']._serialized_end=1056
+  _globals['_FORECASTPLAQUEREQUEST']._serialized_start=1059
+  _globals['_FORECASTPLAQUEREQUEST']._serialized_end=1357
+  _globals['_FORECASTPLAQUEREQUEST_CASEENTRY']._serialized_start=1304
+  _globals['_FORECASTPLAQUEREQUEST_CASEENTRY']._serialized_end=1347
+  _globals['_FORECASTPLAQUERESPONSE']._serialized_start=1359
+  _globals['_FORECASTPLAQUERESPONSE']._serialized_end=1462
+  _globals['_PLAQUESERVICE']._serialized_start=1465
+  _globals['_PLAQUESERVICE']._serialized_end=1750
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,8 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from morava_api.v1 import blobs_pb2 as _blobs_pb2
+from morava_api.v1 import tables_pb2 as _tables_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -42,15 +44,52 @@ class SimulatePlaqueRequest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _blobs_pb2.BlobRef: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _blobs_pb2.BlobRef | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     CASE_TEXT_FIELD_NUMBER: _builtins.int
     COEFFICIENTS_FIELD_NUMBER: _builtins.int
     YEARS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    RESOLUTION_FIELD_NUMBER: _builtins.int
+    WITH_FILES_FIELD_NUMBER: _builtins.int
+    READING_FIELD_NUMBER: _builtins.int
     case_text: _builtins.str
-    """The text of a case file that names no other file. Empty for the shipped synthetic example."""
+    """The text of a case file. Empty for the shipped synthetic example."""
     years: _builtins.float
+    resolution: _builtins.str
+    """"calibration", "medium" or "fine", in place of the case's own."""
+    with_files: _builtins.bool
+    """Asks for the response's `files`."""
     @_builtins.property
     def coefficients(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """In place of the case's own."""
+
+    @_builtins.property
+    def files(self) -> _containers.MessageMap[_builtins.str, _blobs_pb2.BlobRef]:
+        """The files that the case names, by those names."""
+
+    @_builtins.property
+    def reading(self) -> _tables_pb2.TableReading:
+        """For the table of sections."""
 
     def __init__(
         self,
@@ -58,13 +97,22 @@ class SimulatePlaqueRequest(_message.Message):
         case_text: _builtins.str = ...,
         coefficients: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         years: _builtins.float | None = ...,
+        files: _abc.Mapping[_builtins.str, _blobs_pb2.BlobRef] | None = ...,
+        resolution: _builtins.str | None = ...,
+        with_files: _builtins.bool = ...,
+        reading: _tables_pb2.TableReading | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_years", b"_years", "years", b"years"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "_years", b"_years", "reading", b"reading", "resolution", b"resolution", "years", b"years"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_years", b"_years", "case_text", b"case_text", "coefficients", b"coefficients", "years", b"years"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "_years", b"_years", "case_text", b"case_text", "coefficients", b"coefficients", "files", b"files", "reading", b"reading", "resolution", b"resolution", "with_files", b"with_files", "years", b"years"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__resolution: _TypeAlias = _typing.Literal["resolution"]  # noqa: Y015
+    _WhichOneofArgType__resolution: _TypeAlias = _typing.Literal["_resolution", b"_resolution"]  # noqa: Y015
     _WhichOneofReturnType__years: _TypeAlias = _typing.Literal["years"]  # noqa: Y015
     _WhichOneofArgType__years: _TypeAlias = _typing.Literal["_years", b"_years"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resolution) -> _WhichOneofReturnType__resolution | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__years) -> _WhichOneofReturnType__years | None: ...
 
 Global___SimulatePlaqueRequest: _TypeAlias = SimulatePlaqueRequest  # noqa: Y015
@@ -73,20 +121,209 @@ Global___SimulatePlaqueRequest: _TypeAlias = SimulatePlaqueRequest  # noqa: Y015
 class SimulatePlaqueResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _blobs_pb2.BlobRef: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _blobs_pb2.BlobRef | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SUMMARY_JSON_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     summary_json: _builtins.str
     """What `morava plaque simulate --json` prints. It has `years` (times), `position_mm` (sections),
     and `stenosis_pct` and `radius_mm` (times x sections).
     """
+    @_builtins.property
+    def files(self) -> _containers.MessageMap[_builtins.str, _blobs_pb2.BlobRef]:
+        """The fields as VTU, the pictures as PNG and the stenosis as CSV, by file name."""
+
     def __init__(
         self,
         *,
         summary_json: _builtins.str = ...,
+        files: _abc.Mapping[_builtins.str, _blobs_pb2.BlobRef] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["summary_json", b"summary_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "summary_json", b"summary_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SimulatePlaqueResponse: _TypeAlias = SimulatePlaqueResponse  # noqa: Y015
+
+@_typing.final
+class FitPlaqueRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    READING_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    RIDGE_FIELD_NUMBER: _builtins.int
+    PLOT_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """"ode", "linear", "polynomial", "factorial" or "surface"."""
+    ridge: _builtins.bool
+    plot: _builtins.bool
+    @_builtins.property
+    def table(self) -> _blobs_pb2.BlobRef: ...
+    @_builtins.property
+    def reading(self) -> _tables_pb2.TableReading: ...
+    def __init__(
+        self,
+        *,
+        table: _blobs_pb2.BlobRef | None = ...,
+        reading: _tables_pb2.TableReading | None = ...,
+        model: _builtins.str = ...,
+        ridge: _builtins.bool = ...,
+        plot: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reading", b"reading", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "plot", b"plot", "reading", b"reading", "ridge", b"ridge", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FitPlaqueRequest: _TypeAlias = FitPlaqueRequest  # noqa: Y015
+
+@_typing.final
+class FitPlaqueResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    CARD_FIELD_NUMBER: _builtins.int
+    PLOT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def summary(self) -> _blobs_pb2.BlobRef:
+        """What `morava plaque fit --json` prints."""
+
+    @_builtins.property
+    def model(self) -> _blobs_pb2.BlobRef:
+        """A zipped model folder, and its card."""
+
+    @_builtins.property
+    def card(self) -> _blobs_pb2.BlobRef: ...
+    @_builtins.property
+    def plot(self) -> _blobs_pb2.BlobRef:
+        """PNG."""
+
+    def __init__(
+        self,
+        *,
+        summary: _blobs_pb2.BlobRef | None = ...,
+        model: _blobs_pb2.BlobRef | None = ...,
+        card: _blobs_pb2.BlobRef | None = ...,
+        plot: _blobs_pb2.BlobRef | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["card", b"card", "model", b"model", "plot", b"plot", "summary", b"summary"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["card", b"card", "model", b"model", "plot", b"plot", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FitPlaqueResponse: _TypeAlias = FitPlaqueResponse  # noqa: Y015
+
+@_typing.final
+class ForecastPlaqueRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CaseEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    CASE_FIELD_NUMBER: _builtins.int
+    READING_FIELD_NUMBER: _builtins.int
+    YEARS_FIELD_NUMBER: _builtins.int
+    PLOT_FIELD_NUMBER: _builtins.int
+    years: _builtins.float
+    plot: _builtins.bool
+    @_builtins.property
+    def model(self) -> _blobs_pb2.BlobRef: ...
+    @_builtins.property
+    def table(self) -> _blobs_pb2.BlobRef:
+        """Either a table, or one case as its values by column."""
+
+    @_builtins.property
+    def case(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def reading(self) -> _tables_pb2.TableReading: ...
+    def __init__(
+        self,
+        *,
+        model: _blobs_pb2.BlobRef | None = ...,
+        table: _blobs_pb2.BlobRef | None = ...,
+        case: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        reading: _tables_pb2.TableReading | None = ...,
+        years: _builtins.float | None = ...,
+        plot: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_years", b"_years", "model", b"model", "reading", b"reading", "table", b"table", "years", b"years"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_years", b"_years", "case", b"case", "model", b"model", "plot", b"plot", "reading", b"reading", "table", b"table", "years", b"years"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__years: _TypeAlias = _typing.Literal["years"]  # noqa: Y015
+    _WhichOneofArgType__years: _TypeAlias = _typing.Literal["_years", b"_years"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__years) -> _WhichOneofReturnType__years | None: ...
+
+Global___ForecastPlaqueRequest: _TypeAlias = ForecastPlaqueRequest  # noqa: Y015
+
+@_typing.final
+class ForecastPlaqueResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    PLOT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def summary(self) -> _blobs_pb2.BlobRef:
+        """A line of JSON for each row."""
+
+    @_builtins.property
+    def plot(self) -> _blobs_pb2.BlobRef:
+        """PNG."""
+
+    def __init__(
+        self,
+        *,
+        summary: _blobs_pb2.BlobRef | None = ...,
+        plot: _blobs_pb2.BlobRef | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plot", b"plot", "summary", b"summary"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plot", b"plot", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForecastPlaqueResponse: _TypeAlias = ForecastPlaqueResponse  # noqa: Y015

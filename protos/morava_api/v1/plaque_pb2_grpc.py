@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class PlaqueServiceStub:
-    """Plaque growth, on the simulation service.
+    """Plaque growth, on the simulation service. Each call is queued, and done by any replica.
+    Calibration is a run of the optimizer, with the objective `plaque`.
     """
 
     def __init__(self, channel):
@@ -40,15 +41,37 @@ class PlaqueServiceStub:
                 request_serializer=morava__api_dot_v1_dot_plaque__pb2.SimulatePlaqueRequest.SerializeToString,
                 response_deserializer=morava__api_dot_v1_dot_plaque__pb2.SimulatePlaqueResponse.FromString,
                 _registered_method=True)
+        self.FitPlaque = channel.unary_unary(
+                '/morava_api.v1.PlaqueService/FitPlaque',
+                request_serializer=morava__api_dot_v1_dot_plaque__pb2.FitPlaqueRequest.SerializeToString,
+                response_deserializer=morava__api_dot_v1_dot_plaque__pb2.FitPlaqueResponse.FromString,
+                _registered_method=True)
+        self.ForecastPlaque = channel.unary_unary(
+                '/morava_api.v1.PlaqueService/ForecastPlaque',
+                request_serializer=morava__api_dot_v1_dot_plaque__pb2.ForecastPlaqueRequest.SerializeToString,
+                response_deserializer=morava__api_dot_v1_dot_plaque__pb2.ForecastPlaqueResponse.FromString,
+                _registered_method=True)
 
 
 class PlaqueServiceServicer:
-    """Plaque growth, on the simulation service.
+    """Plaque growth, on the simulation service. Each call is queued, and done by any replica.
+    Calibration is a run of the optimizer, with the objective `plaque`.
     """
 
     def SimulatePlaque(self, request, context):
-        """Queued, and done by any replica.
-        """
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FitPlaque(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForecastPlaque(self, request, context):
+        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -61,6 +84,16 @@ def add_PlaqueServiceServicer_to_server(servicer, server):
                     request_deserializer=morava__api_dot_v1_dot_plaque__pb2.SimulatePlaqueRequest.FromString,
                     response_serializer=morava__api_dot_v1_dot_plaque__pb2.SimulatePlaqueResponse.SerializeToString,
             ),
+            'FitPlaque': grpc.unary_unary_rpc_method_handler(
+                    servicer.FitPlaque,
+                    request_deserializer=morava__api_dot_v1_dot_plaque__pb2.FitPlaqueRequest.FromString,
+                    response_serializer=morava__api_dot_v1_dot_plaque__pb2.FitPlaqueResponse.SerializeToString,
+            ),
+            'ForecastPlaque': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForecastPlaque,
+                    request_deserializer=morava__api_dot_v1_dot_plaque__pb2.ForecastPlaqueRequest.FromString,
+                    response_serializer=morava__api_dot_v1_dot_plaque__pb2.ForecastPlaqueResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'morava_api.v1.PlaqueService', rpc_method_handlers)
@@ -70,7 +103,8 @@ def add_PlaqueServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class PlaqueService:
-    """Plaque growth, on the simulation service.
+    """Plaque growth, on the simulation service. Each call is queued, and done by any replica.
+    Calibration is a run of the optimizer, with the objective `plaque`.
     """
 
     @staticmethod
@@ -90,6 +124,60 @@ class PlaqueService:
             '/morava_api.v1.PlaqueService/SimulatePlaque',
             morava__api_dot_v1_dot_plaque__pb2.SimulatePlaqueRequest.SerializeToString,
             morava__api_dot_v1_dot_plaque__pb2.SimulatePlaqueResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FitPlaque(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/morava_api.v1.PlaqueService/FitPlaque',
+            morava__api_dot_v1_dot_plaque__pb2.FitPlaqueRequest.SerializeToString,
+            morava__api_dot_v1_dot_plaque__pb2.FitPlaqueResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForecastPlaque(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/morava_api.v1.PlaqueService/ForecastPlaque',
+            morava__api_dot_v1_dot_plaque__pb2.ForecastPlaqueRequest.SerializeToString,
+            morava__api_dot_v1_dot_plaque__pb2.ForecastPlaqueResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,32 +27,53 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class PlaqueServiceStub:
-    """Plaque growth, on the simulation service."""
+    """Plaque growth, on the simulation service. Each call is queued, and done by any replica.
+    Calibration is a run of the optimizer, with the objective `plaque`.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> PlaqueServiceAsyncStub: ...
     SimulatePlaque: _grpc.UnaryUnaryMultiCallable[_plaque_pb2.SimulatePlaqueRequest, _plaque_pb2.SimulatePlaqueResponse]
-    """Queued, and done by any replica."""
+    FitPlaque: _grpc.UnaryUnaryMultiCallable[_plaque_pb2.FitPlaqueRequest, _plaque_pb2.FitPlaqueResponse]
+    ForecastPlaque: _grpc.UnaryUnaryMultiCallable[_plaque_pb2.ForecastPlaqueRequest, _plaque_pb2.ForecastPlaqueResponse]
 
 @_typing.type_check_only
 class PlaqueServiceAsyncStub(PlaqueServiceStub):
-    """Plaque growth, on the simulation service."""
+    """Plaque growth, on the simulation service. Each call is queued, and done by any replica.
+    Calibration is a run of the optimizer, with the objective `plaque`.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     SimulatePlaque: _aio.UnaryUnaryMultiCallable[_plaque_pb2.SimulatePlaqueRequest, _plaque_pb2.SimulatePlaqueResponse]  # type: ignore[assignment]
-    """Queued, and done by any replica."""
+    FitPlaque: _aio.UnaryUnaryMultiCallable[_plaque_pb2.FitPlaqueRequest, _plaque_pb2.FitPlaqueResponse]  # type: ignore[assignment]
+    ForecastPlaque: _aio.UnaryUnaryMultiCallable[_plaque_pb2.ForecastPlaqueRequest, _plaque_pb2.ForecastPlaqueResponse]  # type: ignore[assignment]
 
 class PlaqueServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Plaque growth, on the simulation service."""
+    """Plaque growth, on the simulation service. Each call is queued, and done by any replica.
+    Calibration is a run of the optimizer, with the objective `plaque`.
+    """
 
     @_abc_1.abstractmethod
     def SimulatePlaque(
         self,
         request: _plaque_pb2.SimulatePlaqueRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_plaque_pb2.SimulatePlaqueResponse, _abc.Awaitable[_plaque_pb2.SimulatePlaqueResponse]]:
-        """Queued, and done by any replica."""
+    ) -> _typing.Union[_plaque_pb2.SimulatePlaqueResponse, _abc.Awaitable[_plaque_pb2.SimulatePlaqueResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def FitPlaque(
+        self,
+        request: _plaque_pb2.FitPlaqueRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_plaque_pb2.FitPlaqueResponse, _abc.Awaitable[_plaque_pb2.FitPlaqueResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ForecastPlaque(
+        self,
+        request: _plaque_pb2.ForecastPlaqueRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_plaque_pb2.ForecastPlaqueResponse, _abc.Awaitable[_plaque_pb2.ForecastPlaqueResponse]]: ...
 
 def add_PlaqueServiceServicer_to_server(servicer: PlaqueServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -20,6 +20,7 @@ ENTRY_POINTS = "morava.objectives"
 _FUNCTIONS = ("sphere", "rastrigin", "rosenbrock", "ackley", "griewank")
 BUILT_IN = {name: (f"morava.optimize.functions:{name}", 1) for name in _FUNCTIONS} | {
     "segmentation": ("morava.mammo.thesis.tuning:segmentation", 1),
+    "plaque": ("morava.plaque.calibration:misfit", 1),
 }
 """Each with its revision, which stands in for a fingerprint. Raise it whenever the objective's values change."""
 
