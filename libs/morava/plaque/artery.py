@@ -1,8 +1,7 @@
 """The PDE model put together: flow, filtration, LDL, inflammation, and the growth that changes the flow."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.interpolate import PchipInterpolator
 from morava.arrays import Array
 from morava.errors import Refused
 from morava.plaque import Progress
-from morava.plaque.coefficients import Coefficients
+from morava.plaque.coefficients import UNIT_MG_DL, Coefficients
 from morava.plaque.columns import YEAR_DAYS
 from morava.plaque.filtration import Filtration, filtrate
 from morava.plaque.inflammation import DAY_S, Inflammation
@@ -26,6 +25,8 @@ from morava.plaque.wall import Wall
 PA_PER_MMHG = 133.322
 MOST_SHRINKAGE = 0.85
 _FEWEST_COLUMNS = 10
+_MOST_MOVE = 0.24
+"""In radii a year. A step is halved if the wall moves further in it than it would at this speed in a usual one."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,12 @@ class Supply:
 class Growth:
     """The wall at each of the `years`, and the amounts of O, M and S in the last. `stopped` says why it ended early."""
 
-    years: Array
-    walls: Sequence[Wall]
+    years: tuple[float, ...]
+    walls: tuple[Wall, ...]
     amounts: Array
+    rate_mm3_year: Array
     supply: Supply
-    stopped: str
+    stopped: str = ""
 
 
 class Artery:
@@ -88,10 +90,13 @@ class Artery:
         return 100 - (100 - np.array(sections.baseline_pct)) * left
 
     def supply(self, wall: Wall, of: Coefficients, near: Supply | None = None) -> Supply:
-        shrinkage, blood = self.shrinkage(wall), self.case.settings.blood
-        stream = near.stream if near else self.baseline_stream
-        if np.abs(shrinkage - (self.shrinkage(near.wall) if near else 0)).max() > 1e-12:
-            stream = self.lumen.stream(shrinkage, stream)
+        """`near` is one of the same coefficients, in an earlier shape."""
+        if near and np.allclose(wall.radii_mm, near.wall.radii_mm, rtol=1e-12, atol=0):
+            return near
+        blood = self.case.settings.blood
+        stream = self.baseline_stream
+        if wall is not self.wall:
+            stream = self.lumen.stream(self.shrinkage(wall), near.stream if near else stream)
         pressure = np.maximum(blood.pressure_mmhg * PA_PER_MMHG + stream.pressure_pa, 0)
         filtration = filtrate(wall, pressure, of.hydraulic_conductivity_mm_s_pa)
         layer = wall_layer(
@@ -106,38 +111,45 @@ class Artery:
     def grow(
         self, of: Coefficients, years: float, most_pct: float = math.inf, progress: Progress = lambda items, _: items
     ) -> Growth:
-        """The midpoint rule: each step is fed by the flow in the shape foreseen for its middle.
+        """It stops early once a place has gained `most_pct`, or the lumen has no steady flow."""
+        steps = math.ceil(years / self.resolution.step_years - 0.01) or 1
+        nothing = np.zeros_like(self.wall.volumes_mm3)
+        growth = Growth((0.0,), (self.wall,), np.stack([nothing] * 3), nothing, self.supply(self.wall, of))
+        try:
+            for _ in progress(range(steps), "Growth steps"):
+                pending = [years / steps]
+                while pending:
+                    later = self._step(growth, of, span := pending.pop())
+                    moved = (self.shrinkage(later.walls[-1]) - self.shrinkage(growth.walls[-1])).max()
+                    if moved > _MOST_MOVE * self.resolution.step_years and span > years / steps / 20:
+                        pending += [span / 2] * 2
+                    else:
+                        self._check(later.walls[-1])
+                        growth = later
+                    if (self.stenosis_pct(later.walls[-1]) - self.baseline_pct).max() > most_pct:
+                        return replace(later, stopped=f"the stenosis has grown by more than {most_pct:g} points")
+        except (Refused, Unsettled) as reason:
+            return replace(growth, stopped=str(reason))
+        return growth
 
-        It stops once a section has gained `most_pct`, or is foreseen to in the next half step.
-        """
-        steps, substeps = math.ceil(years / self.resolution.step_years - 0.01) or 1, self.resolution.substeps
-        days, blood_ldl = years * YEAR_DAYS / steps / substeps, self.case.settings.blood.ldl_mg_dl / 100
-        walls, gain = [self.wall], np.zeros_like(self.wall.volumes_mm3)
-        amounts, supply, stopped = np.zeros((3, *gain.shape)), self.supply(self.wall, of), ""
-        for step in progress(range(steps), "Growth steps"):
-            middle = walls[-1].swollen(gain * substeps / 2)
-            try:
-                self._check(middle, most_pct)
-                supply = self.supply(middle, of, supply) if step else supply
-                oxidising = of.ldl_consumption_per_s * DAY_S * blood_ldl * supply.ldl.wall
-                inflammation = Inflammation(middle, oxidising, of, days)
-                for _ in range(substeps):
-                    later, ingested = inflammation.step(amounts)
-                    gain = of.swelling * ingested
-                    self._check(wall := walls[-1].swollen(gain), math.inf)
-                    amounts, walls = later, [*walls, wall]
-            except (Refused, Unsettled) as reason:
-                stopped = str(reason)
-                break
-        return Growth(np.arange(len(walls)) / (steps * substeps) * years, walls, amounts, supply, stopped)
+    def _step(self, growth: Growth, of: Coefficients, years: float) -> Growth:
+        """The midpoint rule: the step is fed by the flow in the shape that is foreseen for its middle."""
+        self._check(middle := growth.walls[-1].swollen(growth.rate_mm3_year * years / 2))
+        supply, span = self.supply(middle, of, growth.supply), years / self.resolution.substeps
+        blood_ldl = self.case.settings.blood.ldl_mg_dl / UNIT_MG_DL
+        oxidising = of.ldl_consumption_per_s * DAY_S * blood_ldl * supply.ldl.wall
+        inflammation = Inflammation(middle, oxidising, of, span * YEAR_DAYS)
+        times, walls, amounts = growth.years, growth.walls, growth.amounts
+        for _ in range(self.resolution.substeps):
+            amounts, ingested = inflammation.step(amounts)
+            times, walls = (*times, times[-1] + span), (*walls, walls[-1].swollen(of.swelling * ingested))
+        return Growth(times, walls, amounts, of.swelling * ingested / span, supply)
 
-    def _check(self, wall: Wall, most_pct: float) -> None:
+    def _check(self, wall: Wall) -> None:
         if (deepest := self.shrinkage(wall).max(axis=1)).max() > MOST_SHRINKAGE:
             raise Unsettled(
                 f"the plaque at {self.lumen.along_mm[deepest.argmax()]:.1f} mm has nearly reached the centreline"
             )
-        if (self.stenosis_pct(wall) - self.baseline_pct).max() > most_pct:
-            raise Unsettled(f"the stenosis has grown by more than {most_pct:g} points")
 
 
 def _between(places: Array, values: Array, wanted: Array) -> Array:

@@ -41,6 +41,7 @@ def problem_of(case: Case, effort: Effort) -> Problem:
         raise Refused("the case's sections have no follow-up, so there is nothing to calibrate to")
     if not (variables := case.settings.calibration.variables):
         raise Refused("every coefficient is `fixed`, so there is nothing to calibrate")
+    _ = _artery(case.packed()).baseline_stream  # A vessel without a flow is refused here, and not by every worker.
     own, simplexes = case.settings.coefficients.model_dump(), max(effort.parallelism // 4, 1)
     bred = effort.population + effort.generations * (effort.population - _ELITE)
     polished = simplexes * (len(variables) + round(effort.steps * (4 if effort.parallelism >= 4 else _TRIALS_A_STEP)))

@@ -21,7 +21,7 @@ ResolutionName = Literal["calibration", "medium", "fine"]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
 
 class VesselPart(Part):

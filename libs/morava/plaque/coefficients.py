@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from morava.optimize.variables import Variable
 
+UNIT_MG_DL = 100
+
 
 def _coefficient(default: float, low: float, high: float, log: bool = True, **limits: Any) -> Any:
     return Field(default, json_schema_extra={"low": low, "high": high, "log": log}, **limits)

@@ -8,11 +8,10 @@ import meshio
 import numpy as np
 
 from morava.arrays import Array
+from morava.plaque.coefficients import UNIT_MG_DL
 from morava.plaque.layer import distances_mm
 from morava.plaque.simulation import Simulation
 from morava.plaque.vessel import Vessel
-
-_UNIT_MG_DL = 100
 
 
 def field_files(simulation: Simulation) -> dict[str, bytes]:
@@ -21,7 +20,7 @@ def field_files(simulation: Simulation) -> dict[str, bytes]:
     oxidised, macrophages, cytokines = simulation.growth.amounts / wall.volumes_mm3
     tissue = {
         "ldl_mg_dl": blood_mg_dl * supply.ldl.wall,
-        "oxidised_ldl_mg_dl": _UNIT_MG_DL * oxidised,
+        "oxidised_ldl_mg_dl": UNIT_MG_DL * oxidised,
         "macrophages": macrophages,
         "cytokines": cytokines,
         "pressure_pa": supply.filtration.pressure_pa,

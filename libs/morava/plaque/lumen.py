@@ -6,7 +6,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from morava.arrays import Array
+from morava.errors import Refused
 from morava.flow.conditions import Conditions
+from morava.flow.fem.iteration import NotConverged
 from morava.flow.mesh import Mesh
 from morava.flow.solver import Flow, solve
 from morava.flow.tubes import Rings, tube_layout, with_midpoints
@@ -70,7 +72,13 @@ class Lumen:
         return Mesh((self._centres[:, None] + across @ self._frames[:, 1:]).reshape(-1, 3), self._topology)
 
     def stream(self, shrinkage: Array, near: Stream | None = None) -> Stream:
-        flow = solve(self.mesh(shrinkage), self._conditions, near.flow.start if near else None, _TOLERANCE)
+        try:
+            flow = solve(self.mesh(shrinkage), self._conditions, near.flow.start if near else None, _TOLERANCE)
+        except Refused as refusal:
+            cause = "no steady flow was found" if isinstance(refusal, NotConverged) else str(refusal)
+            raise Refused(
+                f"{cause}: the lumen is too narrow or uneven for this resolution, or `mean_velocity_mm_s` too high for it"
+            ) from None
         nodes = self._topology.wall_nodes
         points, traction = (self._on_wall(each) for each in (flow.mesh.points_mm[nodes], flow.traction_pa))
         onwards, sideways = np.gradient(points, axis=0), np.roll(points, -1, 1) - np.roll(points, 1, 1)

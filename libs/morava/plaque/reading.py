@@ -84,12 +84,14 @@ def _centreline(part: VesselPart, files: Mapping[str, bytes]) -> tuple[Array, Ar
         return line.points_mm, gaussian_filter1d(line.radii_mm, 1, mode="nearest")
     if stray := sorted(part.model_fields_set & {"unit", "from_opening", "to_opening"}):
         raise Refused(f"`vessel.{stray[0]}` goes with a `surface`; a centreline is in mm")
+    if not part.centreline:
+        raise Refused("a centreline needs at least two different points")
     with naming(part.centreline if isinstance(part.centreline, str) else "`vessel.centreline`"):
         if isinstance(part.centreline, str):
             table = read_quantities(files[part.centreline], _CENTRELINE)
         else:
             table = typed_rows(
-                [dict(zip([each.name for each in _CENTRELINE], row, strict=True)) for row in part.centreline or ()],
+                [dict(zip([each.name for each in _CENTRELINE], row, strict=True)) for row in part.centreline],
                 _CENTRELINE,
             )
         rows = np.column_stack([each.of(table) for each in _CENTRELINE])

@@ -48,7 +48,7 @@ class Simulation:
             "stenosis_max_at_mm": places[last.argmax()],
             "growth_max_pct": gained.max(),
             "growth_max_at_mm": places[gained.argmax()],
-            "years": growth.years.tolist(),
+            "years": [round(each, 9) for each in growth.years],
             "position_mm": along.tolist(),
             "stenosis_pct": stenosis.tolist(),
             "radius_mm": [np.sqrt(wall.lumen_area_mm2 / np.pi).tolist() for wall in growth.walls],
