@@ -19,6 +19,10 @@ _FORMATS: dict[tuple[bytes, ...], type[ImageFile.ImageFile]] = {
 }
 
 
+def is_picture(data: bytes) -> bool:
+    return any(map(data.startswith, _FORMATS))
+
+
 def picture_pixels(data: bytes) -> Array:
     """Grey uint8 pixels. Eight-bit values stay as they are; deeper ones are stretched to their range."""
     opener = next((opener for magic, opener in _FORMATS.items() if data.startswith(magic)), None)

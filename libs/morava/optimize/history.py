@@ -12,6 +12,7 @@ from morava.arrays import Array
 from morava.optimize.problem import Problem
 from morava.optimize.strategy import WORST_VALUE
 from morava.optimize.variables import Value
+from morava.spreadsheets import inert
 
 BROKEN_BY_RESULT, BROKEN_BY_POINT = 1e150, 1e250
 
@@ -112,5 +113,5 @@ class History:
 def _cell(part: Any) -> Any:
     """NaN as a blank, and text so that no spreadsheet takes it for a formula."""
     if isinstance(part, str):
-        return f"'{part}" if part.startswith(("=", "+", "-", "@", "\t", "\r")) else part
+        return inert(part)
     return part if part == part else ""

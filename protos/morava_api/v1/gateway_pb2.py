@@ -26,7 +26,7 @@ from morava_api.v1 import jobs_pb2 as morava__api_dot_v1_dot_jobs__pb2
 from morava_api.v1 import mammogram_pb2 as morava__api_dot_v1_dot_mammogram__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmorava_api/v1/gateway.proto\x12\rmorava_api.v1\x1a\x18morava_api/v1/jobs.proto\x1a\x1dmorava_api/v1/mammogram.proto\"]\n\rDetectRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x14\n\x0cmodel_digest\x18\x02 \x01(\t\x12\'\n\x07spacing\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.Spacing\"\x82\x01\n\x0e\x44\x65tectResponse\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12%\n\x06status\x18\x02 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12)\n\x08\x61nalysis\x18\x04 \x01(\x0b\x32\x17.morava_api.v1.Analysis\"!\n\x0fGetModelRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"\"\n\x10GetModelResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"#\n\x12UploadModelRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"%\n\x13UploadModelResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"G\n\x0fListJobsRequest\x12%\n\x06status\x18\x01 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\r\n\x05limit\x18\x02 \x01(\r\":\n\x10ListJobsResponse\x12&\n\x04jobs\x18\x01 \x03(\x0b\x32\x18.morava_api.v1.JobRecord\"a\n\tJobRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x06status\x18\x02 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x11\n\tstudy_ids\x18\x04 \x03(\t\"8\n\x11ReplayJobsRequest\x12\x0f\n\x07job_ids\x18\x01 \x03(\t\x12\x12\n\nall_failed\x18\x02 \x01(\x08\"&\n\x12ReplayJobsResponse\x12\x10\n\x08replayed\x18\x01 \x01(\r\"h\n\x12ListStudiesRequest\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\x12\n\npatient_id\x18\x02 \x01(\t\x12\r\n\x05stuck\x18\x03 \x01(\x08\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x0e\n\x06offset\x18\x05 \x01(\r\"<\n\x13ListStudiesResponse\x12%\n\x07studies\x18\x01 \x03(\x0b\x32\x14.morava_api.v1.Study\"\x9e\x02\n\x05Study\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06issuer\x18\x02 \x01(\t\x12\x12\n\npatient_id\x18\x03 \x01(\t\x12\x11\n\tstudy_uid\x18\x04 \x01(\t\x12\x12\n\nstudy_date\x18\x05 \x01(\t\x12\x14\n\x0cmodel_digest\x18\x06 \x01(\t\x12\x0c\n\x04open\x18\x07 \x01(\x08\x12\x0e\n\x06marked\x18\x08 \x01(\x08\x12\x0f\n\x07version\x18\t \x01(\r\x12\x0f\n\x07outcome\x18\n \x01(\t\x12\x10\n\x08not_sent\x18\x0b \x01(\t\x12)\n\x06images\x18\x0c \x03(\x0b\x32\x19.morava_api.v1.StudyImage\x12+\n\ndeliveries\x18\r \x03(\x0b\x32\x17.morava_api.v1.Delivery\"\xb8\x01\n\nStudyImage\x12\x18\n\x10sop_instance_uid\x18\x01 \x01(\t\x12\x0c\n\x04view\x18\x02 \x01(\t\x12%\n\x06status\x18\x03 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x10\n\x08\x63onflict\x18\x05 \x01(\x08\x12\x0e\n\x06job_id\x18\x06 \x01(\t\x12)\n\x08\x61nalysis\x18\x07 \x01(\x0b\x32\x17.morava_api.v1.Analysis\"a\n\x08\x44\x65livery\x12\x13\n\x0b\x64\x65stination\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0f\n\x07objects\x18\x03 \x01(\r\x12\x10\n\x08\x61ttempts\x18\x04 \x01(\r\x12\x0e\n\x06reason\x18\x05 \x01(\t\"=\n\x14ResendStudiesRequest\x12\x11\n\tstudy_ids\x18\x01 \x03(\t\x12\x12\n\nall_parked\x18\x02 \x01(\x08\"(\n\x15ResendStudiesResponse\x12\x0f\n\x07objects\x18\x01 \x01(\r\"4\n\x10MarkStudyRequest\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\x0e\n\x06marked\x18\x02 \x01(\x08\"\x13\n\x11MarkStudyResponse\"I\n\x13\x45rasePatientRequest\x12\x12\n\npatient_id\x18\x01 \x01(\t\x12\x13\n\x06issuer\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_issuer\"\'\n\x14\x45rasePatientResponse\x12\x0f\n\x07studies\x18\x01 \x01(\r2\xf9\x05\n\x0eGatewayService\x12G\n\x06\x44\x65tect\x12\x1c.morava_api.v1.DetectRequest\x1a\x1d.morava_api.v1.DetectResponse(\x01\x12K\n\x08GetModel\x12\x1e.morava_api.v1.GetModelRequest\x1a\x1f.morava_api.v1.GetModelResponse\x12V\n\x0bUploadModel\x12!.morava_api.v1.UploadModelRequest\x1a\".morava_api.v1.UploadModelResponse(\x01\x12K\n\x08ListJobs\x12\x1e.morava_api.v1.ListJobsRequest\x1a\x1f.morava_api.v1.ListJobsResponse\x12Q\n\nReplayJobs\x12 .morava_api.v1.ReplayJobsRequest\x1a!.morava_api.v1.ReplayJobsResponse\x12T\n\x0bListStudies\x12!.morava_api.v1.ListStudiesRequest\x1a\".morava_api.v1.ListStudiesResponse\x12Z\n\rResendStudies\x12#.morava_api.v1.ResendStudiesRequest\x1a$.morava_api.v1.ResendStudiesResponse\x12N\n\tMarkStudy\x12\x1f.morava_api.v1.MarkStudyRequest\x1a .morava_api.v1.MarkStudyResponse\x12W\n\x0c\x45rasePatient\x12\".morava_api.v1.ErasePatientRequest\x1a#.morava_api.v1.ErasePatientResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmorava_api/v1/gateway.proto\x12\rmorava_api.v1\x1a\x18morava_api/v1/jobs.proto\x1a\x1dmorava_api/v1/mammogram.proto\"]\n\rDetectRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x14\n\x0cmodel_digest\x18\x02 \x01(\t\x12\'\n\x07spacing\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.Spacing\"\x82\x01\n\x0e\x44\x65tectResponse\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12%\n\x06status\x18\x02 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12)\n\x08\x61nalysis\x18\x04 \x01(\x0b\x32\x17.morava_api.v1.Analysis\"!\n\x0fGetModelRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"\"\n\x10GetModelResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"#\n\x12UploadModelRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"%\n\x13UploadModelResponse\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"G\n\x0fListJobsRequest\x12%\n\x06status\x18\x01 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\r\n\x05limit\x18\x02 \x01(\r\":\n\x10ListJobsResponse\x12&\n\x04jobs\x18\x01 \x03(\x0b\x32\x18.morava_api.v1.JobRecord\"a\n\tJobRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x06status\x18\x02 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x11\n\tstudy_ids\x18\x04 \x03(\t\"G\n\x11ReplayJobsRequest\x12\x0f\n\x07job_ids\x18\x01 \x03(\t\x12\x12\n\nall_failed\x18\x02 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"&\n\x12ReplayJobsResponse\x12\x10\n\x08replayed\x18\x01 \x01(\r\"h\n\x12ListStudiesRequest\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\x12\n\npatient_id\x18\x02 \x01(\t\x12\r\n\x05stuck\x18\x03 \x01(\x08\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x0e\n\x06offset\x18\x05 \x01(\r\"<\n\x13ListStudiesResponse\x12%\n\x07studies\x18\x01 \x03(\x0b\x32\x14.morava_api.v1.Study\"\x9e\x02\n\x05Study\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06issuer\x18\x02 \x01(\t\x12\x12\n\npatient_id\x18\x03 \x01(\t\x12\x11\n\tstudy_uid\x18\x04 \x01(\t\x12\x12\n\nstudy_date\x18\x05 \x01(\t\x12\x14\n\x0cmodel_digest\x18\x06 \x01(\t\x12\x0c\n\x04open\x18\x07 \x01(\x08\x12\x0e\n\x06marked\x18\x08 \x01(\x08\x12\x0f\n\x07version\x18\t \x01(\r\x12\x0f\n\x07outcome\x18\n \x01(\t\x12\x10\n\x08not_sent\x18\x0b \x01(\t\x12)\n\x06images\x18\x0c \x03(\x0b\x32\x19.morava_api.v1.StudyImage\x12+\n\ndeliveries\x18\r \x03(\x0b\x32\x17.morava_api.v1.Delivery\"\xb8\x01\n\nStudyImage\x12\x18\n\x10sop_instance_uid\x18\x01 \x01(\t\x12\x0c\n\x04view\x18\x02 \x01(\t\x12%\n\x06status\x18\x03 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x10\n\x08\x63onflict\x18\x05 \x01(\x08\x12\x0e\n\x06job_id\x18\x06 \x01(\t\x12)\n\x08\x61nalysis\x18\x07 \x01(\x0b\x32\x17.morava_api.v1.Analysis\"a\n\x08\x44\x65livery\x12\x13\n\x0b\x64\x65stination\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0f\n\x07objects\x18\x03 \x01(\r\x12\x10\n\x08\x61ttempts\x18\x04 \x01(\r\x12\x0e\n\x06reason\x18\x05 \x01(\t\"L\n\x14ResendStudiesRequest\x12\x11\n\tstudy_ids\x18\x01 \x03(\t\x12\x12\n\nall_parked\x18\x02 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"(\n\x15ResendStudiesResponse\x12\x0f\n\x07objects\x18\x01 \x01(\r\"4\n\x10MarkStudyRequest\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\x0e\n\x06marked\x18\x02 \x01(\x08\"\x13\n\x11MarkStudyResponse\"j\n\x13\x45rasePatientRequest\x12\x12\n\npatient_id\x18\x01 \x01(\t\x12\x13\n\x06issuer\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08study_id\x18\x03 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\tB\t\n\x07_issuer\"\'\n\x14\x45rasePatientResponse\x12\x0f\n\x07studies\x18\x01 \x01(\r2\xf9\x05\n\x0eGatewayService\x12G\n\x06\x44\x65tect\x12\x1c.morava_api.v1.DetectRequest\x1a\x1d.morava_api.v1.DetectResponse(\x01\x12K\n\x08GetModel\x12\x1e.morava_api.v1.GetModelRequest\x1a\x1f.morava_api.v1.GetModelResponse\x12V\n\x0bUploadModel\x12!.morava_api.v1.UploadModelRequest\x1a\".morava_api.v1.UploadModelResponse(\x01\x12K\n\x08ListJobs\x12\x1e.morava_api.v1.ListJobsRequest\x1a\x1f.morava_api.v1.ListJobsResponse\x12Q\n\nReplayJobs\x12 .morava_api.v1.ReplayJobsRequest\x1a!.morava_api.v1.ReplayJobsResponse\x12T\n\x0bListStudies\x12!.morava_api.v1.ListStudiesRequest\x1a\".morava_api.v1.ListStudiesResponse\x12Z\n\rResendStudies\x12#.morava_api.v1.ResendStudiesRequest\x1a$.morava_api.v1.ResendStudiesResponse\x12N\n\tMarkStudy\x12\x1f.morava_api.v1.MarkStudyRequest\x1a .morava_api.v1.MarkStudyResponse\x12W\n\x0c\x45rasePatient\x12\".morava_api.v1.ErasePatientRequest\x1a#.morava_api.v1.ErasePatientResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,31 +52,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_JOBRECORD']._serialized_start=611
   _globals['_JOBRECORD']._serialized_end=708
   _globals['_REPLAYJOBSREQUEST']._serialized_start=710
-  _globals['_REPLAYJOBSREQUEST']._serialized_end=766
-  _globals['_REPLAYJOBSRESPONSE']._serialized_start=768
-  _globals['_REPLAYJOBSRESPONSE']._serialized_end=806
-  _globals['_LISTSTUDIESREQUEST']._serialized_start=808
-  _globals['_LISTSTUDIESREQUEST']._serialized_end=912
-  _globals['_LISTSTUDIESRESPONSE']._serialized_start=914
-  _globals['_LISTSTUDIESRESPONSE']._serialized_end=974
-  _globals['_STUDY']._serialized_start=977
-  _globals['_STUDY']._serialized_end=1263
-  _globals['_STUDYIMAGE']._serialized_start=1266
-  _globals['_STUDYIMAGE']._serialized_end=1450
-  _globals['_DELIVERY']._serialized_start=1452
-  _globals['_DELIVERY']._serialized_end=1549
-  _globals['_RESENDSTUDIESREQUEST']._serialized_start=1551
-  _globals['_RESENDSTUDIESREQUEST']._serialized_end=1612
-  _globals['_RESENDSTUDIESRESPONSE']._serialized_start=1614
-  _globals['_RESENDSTUDIESRESPONSE']._serialized_end=1654
-  _globals['_MARKSTUDYREQUEST']._serialized_start=1656
-  _globals['_MARKSTUDYREQUEST']._serialized_end=1708
-  _globals['_MARKSTUDYRESPONSE']._serialized_start=1710
-  _globals['_MARKSTUDYRESPONSE']._serialized_end=1729
-  _globals['_ERASEPATIENTREQUEST']._serialized_start=1731
-  _globals['_ERASEPATIENTREQUEST']._serialized_end=1804
-  _globals['_ERASEPATIENTRESPONSE']._serialized_start=1806
-  _globals['_ERASEPATIENTRESPONSE']._serialized_end=1845
-  _globals['_GATEWAYSERVICE']._serialized_start=1848
-  _globals['_GATEWAYSERVICE']._serialized_end=2609
+  _globals['_REPLAYJOBSREQUEST']._serialized_end=781
+  _globals['_REPLAYJOBSRESPONSE']._serialized_start=783
+  _globals['_REPLAYJOBSRESPONSE']._serialized_end=821
+  _globals['_LISTSTUDIESREQUEST']._serialized_start=823
+  _globals['_LISTSTUDIESREQUEST']._serialized_end=927
+  _globals['_LISTSTUDIESRESPONSE']._serialized_start=929
+  _globals['_LISTSTUDIESRESPONSE']._serialized_end=989
+  _globals['_STUDY']._serialized_start=992
+  _globals['_STUDY']._serialized_end=1278
+  _globals['_STUDYIMAGE']._serialized_start=1281
+  _globals['_STUDYIMAGE']._serialized_end=1465
+  _globals['_DELIVERY']._serialized_start=1467
+  _globals['_DELIVERY']._serialized_end=1564
+  _globals['_RESENDSTUDIESREQUEST']._serialized_start=1566
+  _globals['_RESENDSTUDIESREQUEST']._serialized_end=1642
+  _globals['_RESENDSTUDIESRESPONSE']._serialized_start=1644
+  _globals['_RESENDSTUDIESRESPONSE']._serialized_end=1684
+  _globals['_MARKSTUDYREQUEST']._serialized_start=1686
+  _globals['_MARKSTUDYREQUEST']._serialized_end=1738
+  _globals['_MARKSTUDYRESPONSE']._serialized_start=1740
+  _globals['_MARKSTUDYRESPONSE']._serialized_end=1759
+  _globals['_ERASEPATIENTREQUEST']._serialized_start=1761
+  _globals['_ERASEPATIENTREQUEST']._serialized_end=1867
+  _globals['_ERASEPATIENTRESPONSE']._serialized_start=1869
+  _globals['_ERASEPATIENTRESPONSE']._serialized_end=1908
+  _globals['_GATEWAYSERVICE']._serialized_start=1911
+  _globals['_GATEWAYSERVICE']._serialized_end=2672
 # @@protoc_insertion_point(module_scope)

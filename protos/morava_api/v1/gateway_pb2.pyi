@@ -234,7 +234,9 @@ class ReplayJobsRequest(_message.Message):
 
     JOB_IDS_FIELD_NUMBER: _builtins.int
     ALL_FAILED_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
     all_failed: _builtins.bool
+    actor: _builtins.str
     @_builtins.property
     def job_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -242,10 +244,11 @@ class ReplayJobsRequest(_message.Message):
         *,
         job_ids: _abc.Iterable[_builtins.str] | None = ...,
         all_failed: _builtins.bool = ...,
+        actor: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_failed", b"all_failed", "job_ids", b"job_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "all_failed", b"all_failed", "job_ids", b"job_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -355,7 +358,7 @@ class Study(_message.Message):
     """Of the latest report; 0 and empty before the first."""
     outcome: _builtins.str
     not_sent: _builtins.str
-    """Why the report is not being sent: "prior", "shadow mode" or "no destination"."""
+    """Why the report is not being sent: "prior", "uploaded", "shadow mode" or "no destination"."""
     @_builtins.property
     def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___StudyImage]: ...
     @_builtins.property
@@ -467,8 +470,10 @@ class ResendStudiesRequest(_message.Message):
 
     STUDY_IDS_FIELD_NUMBER: _builtins.int
     ALL_PARKED_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
     all_parked: _builtins.bool
     """Also try every parked delivery again."""
+    actor: _builtins.str
     @_builtins.property
     def study_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -476,10 +481,11 @@ class ResendStudiesRequest(_message.Message):
         *,
         study_ids: _abc.Iterable[_builtins.str] | None = ...,
         all_parked: _builtins.bool = ...,
+        actor: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_parked", b"all_parked", "study_ids", b"study_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "all_parked", b"all_parked", "study_ids", b"study_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -547,18 +553,25 @@ class ErasePatientRequest(_message.Message):
 
     PATIENT_ID_FIELD_NUMBER: _builtins.int
     ISSUER_FIELD_NUMBER: _builtins.int
+    STUDY_ID_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
     patient_id: _builtins.str
     issuer: _builtins.str
     """Needed only where several issuers use the id."""
+    study_id: _builtins.str
+    """In place of those two: this study's patient or, if it names none, the study alone."""
+    actor: _builtins.str
     def __init__(
         self,
         *,
         patient_id: _builtins.str = ...,
         issuer: _builtins.str | None = ...,
+        study_id: _builtins.str = ...,
+        actor: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_issuer", b"_issuer", "issuer", b"issuer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_issuer", b"_issuer", "issuer", b"issuer", "patient_id", b"patient_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_issuer", b"_issuer", "actor", b"actor", "issuer", b"issuer", "patient_id", b"patient_id", "study_id", b"study_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__issuer: _TypeAlias = _typing.Literal["issuer"]  # noqa: Y015
     _WhichOneofArgType__issuer: _TypeAlias = _typing.Literal["_issuer", b"_issuer"]  # noqa: Y015

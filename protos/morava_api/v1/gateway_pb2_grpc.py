@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class GatewayServiceStub:
-    """Missing associated documentation comment in .proto file."""
+    """Each `actor` is the name that goes into the audit log.
+    """
 
     def __init__(self, channel):
         """Constructor.
@@ -82,7 +83,8 @@ class GatewayServiceStub:
 
 
 class GatewayServiceServicer:
-    """Missing associated documentation comment in .proto file."""
+    """Each `actor` is the name that goes into the audit log.
+    """
 
     def Detect(self, request_iterator, context):
         """Analyses one file. The same file, model and spacing are analysed only once.
@@ -203,7 +205,8 @@ def add_GatewayServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class GatewayService:
-    """Missing associated documentation comment in .proto file."""
+    """Each `actor` is the name that goes into the audit log.
+    """
 
     @staticmethod
     def Detect(request_iterator,

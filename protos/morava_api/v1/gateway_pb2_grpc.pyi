@@ -27,6 +27,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class GatewayServiceStub:
+    """Each `actor` is the name that goes into the audit log."""
+
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
@@ -51,6 +53,8 @@ class GatewayServiceStub:
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
+    """Each `actor` is the name that goes into the audit log."""
+
     def __init__(self, channel: _aio.Channel) -> None: ...
     Detect: _aio.StreamUnaryMultiCallable[_gateway_pb2.DetectRequest, _gateway_pb2.DetectResponse]  # type: ignore[assignment]
     """Analyses one file. The same file, model and spacing are analysed only once."""
@@ -71,6 +75,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     ErasePatient: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ErasePatientRequest, _gateway_pb2.ErasePatientResponse]  # type: ignore[assignment]
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
+    """Each `actor` is the name that goes into the audit log."""
+
     @_abc_1.abstractmethod
     def Detect(
         self,

@@ -422,9 +422,11 @@ class LandscapeTableRequest(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
+    FIGURES_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """How many attributes of least overlap to take. By default the question's features, or else two."""
     report: _builtins.bool
+    figures: _builtins.bool
     @_builtins.property
     def table(self) -> _blobs_pb2.BlobRef: ...
     @_builtins.property
@@ -439,10 +441,11 @@ class LandscapeTableRequest(_message.Message):
         question: Global___TableQuestion | None = ...,
         count: _builtins.int | None = ...,
         report: _builtins.bool = ...,
+        figures: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "question", b"question", "reading", b"reading", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "question", b"question", "reading", b"reading", "report", b"report", "table", b"table"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "figures", b"figures", "question", b"question", "reading", b"reading", "report", b"report", "table", b"table"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
@@ -456,19 +459,25 @@ class LandscapeTableResponse(_message.Message):
 
     SUMMARY_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
+    FIGURES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def summary(self) -> _blobs_pb2.BlobRef: ...
     @_builtins.property
     def report(self) -> _blobs_pb2.BlobRef: ...
+    @_builtins.property
+    def figures(self) -> _blobs_pb2.BlobRef:
+        """JSON: for each figure of the report its `title` and `caption`, and plotly's `data` and `layout`."""
+
     def __init__(
         self,
         *,
         summary: _blobs_pb2.BlobRef | None = ...,
         report: _blobs_pb2.BlobRef | None = ...,
+        figures: _blobs_pb2.BlobRef | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "report", b"report", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "report", b"report", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

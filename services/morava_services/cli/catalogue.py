@@ -15,7 +15,8 @@ class Listed:
         return f"morava_services.{self.name.replace('-', '_')}.service"
 
 
-WORKER = "optimizer-worker"
+WORKER, CONSOLE = "optimizer-worker", "console"
+CONSOLE_CALLS = ("gateway", "optimizer", "simulation", "tables")
 
 # Below 32768, so that no outgoing connection can be given one of them.
 SERVICES = {
@@ -31,6 +32,7 @@ SERVICES = {
         Listed(WORKER, 0, 0),  # Any ports, so that a machine can run as many as it likes.
         Listed("simulation", 7608, 7708),
         Listed("tables", 7610, 7710),
+        Listed(CONSOLE, 7611, 7711),
     )
 }
 BROKER_PORT = 7622

@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from morava.errors import Refused
-from morava_services.cli.terminal import AsJson, ModelName, Split, finish, inert, progress, wrong_call
+from morava.spreadsheets import inert
+from morava_services.cli.terminal import AsJson, ModelName, Split, finish, progress, wrong_call
 
 
 def features(

@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from morava.errors import Refused
-from morava_services.cli.catalogue import BROKER_PORT, INVITATION, SERVICES, WORKER
+from morava_services.cli.catalogue import BROKER_PORT, CONSOLE, CONSOLE_CALLS, INVITATION, SERVICES, WORKER
 from morava_services.cli.local_broker import LocalBroker
 from morava_services.cli.terminal import warn
 from morava_services.runtime.access import claim_folder
 from morava_services.runtime.processes import die_with_parent, ending
 
+_MORAVA = [sys.executable, "-P", "-m", "morava_services.cli"]
 _TICK_SECONDS = 0.05
 _START_SECONDS = 120
 _STOP_SECONDS = 25
@@ -95,7 +96,7 @@ class Supervisor:
     def _tend(self, child: _Child) -> None:
         now = time.monotonic()
         if child.process is None:
-            if now >= child.start_at:
+            if now >= child.start_at and (child.name != CONSOLE or len(self._console_peers()) == len(CONSOLE_CALLS)):
                 child.process, child.start_at = self._spawn(child), now
         elif (code := child.process.poll()) is not None:
             log = self._data / "logs" / child.log_name
@@ -119,13 +120,15 @@ class Supervisor:
             usual = 0 if self._any_ports else BROKER_PORT
             command = self._local_broker.command(int(child.port("nats")) if child.addresses else usual)
         else:
-            command = [sys.executable, "-P", "-m", "morava_services.cli", "serve", child.name]
+            command = [*_MORAVA, "serve", child.name]
             command += ["--any-ports"] * self._any_ports
             for own in ("MORAVA_GRPC_PORT", "MORAVA_METRICS_PORT"):
                 environment.pop(own, None)
             environment |= self._broker_environment() | dict(self._environments.get(child.name, {}))
             if child.name == WORKER:
                 environment |= self._local_broker.worker_environment(int(self._broker.port("nats")))
+            if child.name == CONSOLE:
+                environment |= {f"MORAVA_{name.upper()}": at for name, at in self._console_peers().items()}
             environment |= {f"MORAVA_{kind.upper()}_PORT": child.port(kind) for kind in child.addresses}
             environment["MORAVA_DATA"] = str(self._data)
             environment["MORAVA_LOG_FILE"] = str(self._data / "logs" / child.log_name)
@@ -146,6 +149,23 @@ class Supervisor:
         assert child.process and child.process.stdout
         line = child.process.stdout.readline() if select.select([child.process.stdout], [], [], 0)[0] else b""
         return json.loads(line) if line else None
+
+    def _console_peers(self) -> dict[str, str]:
+        """Those that have announced their ports. The console starts once all have."""
+        peers = (child for child in self._services if child.name in CONSOLE_CALLS and child.addresses)
+        return {child.name: _reachable(child.addresses["grpc"]) for child in peers}
+
+    def _offer_link(self, http: str) -> None:
+        """The link is a secret, so it stays out of JSON and of systemd's journal."""
+        stream = sys.stderr if self._as_json else sys.stdout
+        scheme = "https" if os.environ.get("MORAVA_TLS_CERT") else "http"
+        url = os.environ.get("MORAVA_CONSOLE_URL") or f"{scheme}://{_reachable(http)}"
+        command = ["accounts", "link", "--server", self._console_peers()["gateway"], "--url", url]
+        status = os.fstat(stream.fileno())
+        if os.environ.get("JOURNAL_STREAM") == f"{status.st_dev}:{status.st_ino}":
+            print(f"To sign in to the console, run: morava {' '.join(command)}", file=stream, flush=True)
+        else:  # In a process of its own, since this one forks and gRPC's threads do not bear that.
+            subprocess.run([*_MORAVA, *command], stdout=stream, start_new_session=True, preexec_fn=die_with_parent)
 
     def _broker_environment(self) -> dict[str, str]:
         return self._local_broker.environment(int(self._broker.port("nats")))
@@ -179,6 +199,13 @@ class Supervisor:
             self._started = True
             ready = f"Morava is up: DICOM on {others['dicom']}, gRPC on {services['gateway']['grpc']}."
             print(json.dumps(endpoints) if self._as_json else f"{ready} See {self._endpoints}.", flush=True)
+            self._offer_link(others["http"])
+
+
+def _reachable(address: str) -> str:
+    """Loopback, for a port that listens on every address."""
+    host, _, port = address.rpartition(":")
+    return {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host) + f":{port}"
 
 
 def _stop(children: Sequence[_Child]) -> None:

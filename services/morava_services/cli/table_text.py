@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from morava_services.cli.terminal import inert
+from morava.spreadsheets import inert
 
 Summary = dict[str, Any]
 Wording = Callable[[Summary], Iterator[str]]

@@ -52,11 +52,6 @@ def plain(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def inert(text: str) -> str:
-    """Keeps a spreadsheet from reading text as a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
-
-
 def warn(text: str) -> None:
     print(plain(text), file=sys.stderr)
 

@@ -1,1 +1,1 @@
-"""The web console: pages and a JSON API in front of the other services."""
+"""The web console: pages, and the JSON API behind them. It holds no state, and asks the services for everything."""

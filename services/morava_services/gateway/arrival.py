@@ -12,8 +12,11 @@ from morava.errors import Refused
 from morava.images.dicom import READ_TAGS, damage_refused, parse_dicom
 from morava.images.dicom_header import is_for_processing, reason_not_judged
 from morava.images.files import MAX_FILE_BYTES
+from morava.images.mammogram import Spacing
 from morava.reports.dicom.instances import MANUFACTURER
 from morava.reports.dicom.source import Source
+
+_NAMING = ("IssuerOfPatientID", "PatientID", "PatientName", "AccessionNumber")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Ignored:
 class Arrival:
     """`pixels` is a hash of the pixel data, and `content` of that with all else that analysis reads.
 
-    `reason` is why the image cannot be judged, or empty.
+    `reason` is why the image cannot be judged, or empty. `spacing_mm` is one that was given with a picture file.
     """
 
     source: Source
@@ -37,6 +40,9 @@ class Arrival:
     content: str
     for_processing: bool
     reason: str
+    patient_name: str
+    accession: str = ""
+    spacing_mm: Spacing | None = None
 
     @property
     def study_id(self) -> str:
@@ -74,8 +80,19 @@ def read_arrival(path: Path) -> Arrival | Ignored:
         reason = reason_not_judged(dataset) or ""
         if not reason and path.stat().st_size > MAX_FILE_BYTES:
             reason = f"too large: past the limit of {MAX_FILE_BYTES >> 20} MiB"
-        issuer, patient_id = (str(dataset.get(key) or "").strip() for key in ("IssuerOfPatientID", "PatientID"))
-        return Arrival(source, issuer, patient_id, pixel_hash.hexdigest(), content, is_for_processing(dataset), reason)
+        issuer, patient_id, name, accession = (str(dataset.get(key) or "").strip() for key in _NAMING)
+        processing = is_for_processing(dataset)
+        return Arrival(source, issuer, patient_id, pixel_hash.hexdigest(), content, processing, reason, name, accession)
+
+
+def picture_arrival(data: bytes, name: str, spacing_mm: Spacing | None) -> Arrival:
+    """A picture file names no patient, so it is a study of its own, under identifiers made from its content."""
+    pixels = hashlib.sha256(data).hexdigest()
+    own = f"2.25.{int(pixels[:32], 16)}"
+    identity = {"StudyInstanceUID": own, "PatientName": name.encode().decode("latin-1")}
+    source = Source(uid.SecondaryCaptureImageStorage, own, own, "", "", "", identity, {"spacing_mm": spacing_mm})
+    content = digest(pixels, spacing_mm)
+    return Arrival(source, "", f"picture-{pixels[:12]}", pixels, content, False, "", name, spacing_mm=spacing_mm)
 
 
 def _ignored(dataset: Dataset) -> str | None:

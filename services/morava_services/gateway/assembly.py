@@ -10,29 +10,27 @@ from morava_api.v1.reliability_pb2 import AssessResponse
 from morava_services.cases.analyses import analysis_from_message
 from morava_services.gateway.store import Store
 
-CONFLICT = "a conflict: its UID was already received with other pixels"
-
 
 def assemble(store: Store, study: Row, expected_views: list[str]) -> Report:
     """For a study with no pending job. The order of arrival changes nothing but whose identity is the latest."""
     rows = store.rows("SELECT * FROM study_images WHERE study = ? ORDER BY id", study["id"])
-    presented = {row["label"] for row in rows if not row["for_processing"]}
-    images = [_reported(store, study, row) for row in rows if not (row["for_processing"] and row["label"] in presented)]
-    order = {label: place for place, label in enumerate(expected_views)}
-    images.sort(
-        key=lambda i: (
-            order.get(i.source.label, len(order)),
-            i.source.label,
-            i.source.instance_uid,
-            i.content,
-        )
-    )
+    images = [_reported(store, study, row) for row in in_report(rows, expected_views)]
     labels = {image.source.label for image in images}
     return Report(
         Source.from_json(rows[-1]["source"]).identity,
         tuple(images),
         tuple(label for label in expected_views if label not in labels),
         study["model"],
+    )
+
+
+def in_report(images: list[Row], expected_views: list[str]) -> list[Row]:
+    """A study's images in the order of its report, less the For Processing twins."""
+    presented = {row["label"] for row in images if not row["for_processing"]}
+    order = {label: place for place, label in enumerate(expected_views)}
+    return sorted(
+        (row for row in images if not (row["for_processing"] and row["label"] in presented)),
+        key=lambda row: (order.get(row["label"], len(order)), row["label"], row["uid"], row["content"]),
     )
 
 
@@ -57,8 +55,6 @@ def marked(study: Row, image: Row) -> Analysis:
 
 def _reported(store: Store, study: Row, row: Row) -> ReportedImage:
     source = Source.from_json(row["source"])
-    if row["is_conflict"]:  # A mark that names this UID could be drawn on the other image.
-        return ReportedImage(source, row["content"], Status.REFUSED, CONFLICT)
     if row["status"] != Status.OK:
         return ReportedImage(source, row["content"], Status(row["status"]), row["reason"])
     view = AssessResponse.FromString(row["response"]).view

@@ -4,14 +4,16 @@ import asyncio
 import contextlib
 import json
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from morava.errors import Refused
+from morava.images.mammogram import Spacing
 from morava.modelstore import MAX_MODEL_BYTES, StoredModel
 from morava_api.v1 import gateway_pb2 as api
 from morava_api.v1.jobs_pb2 import STATUS_REFUSED
+from morava_api.v1.reading_pb2 import UploadImageRequest
 from morava_api.v1.reliability_pb2 import AssessResponse
 from morava_services.gateway import listing, retention
 from morava_services.gateway.dispatcher import Dispatcher
@@ -26,6 +28,18 @@ from morava_services.runtime.rpc import Method, Unknown
 _RECALL_SECONDS = 10
 
 
+def threaded(blocking: Mapping[str, Callable[..., object]]) -> dict[str, Method]:
+    """Whatever waits for the disk runs in a thread."""
+    return {name: partial(asyncio.to_thread, method) for name, method in blocking.items()}
+
+
+def given_spacing(request: api.DetectRequest | UploadImageRequest) -> Spacing | None:
+    spacing_mm = (request.spacing.row_mm, request.spacing.column_mm) if request.HasField("spacing") else None
+    if spacing_mm and not all(0 < step < math.inf for step in spacing_mm):
+        raise Refused(f"the pixel spacing {spacing_mm} mm is not positive")
+    return spacing_mm
+
+
 @dataclass(frozen=True)
 class Calls:
     """`changed` wakes every duty."""
@@ -38,7 +52,6 @@ class Calls:
     changed: Callable[[], None]
 
     def methods(self) -> dict[str, Method]:
-        """Whatever waits for the disk runs in a thread."""
         blocking: dict[str, Callable[..., object]] = {
             "GetModel": lambda request: api.GetModelResponse(digest=self.models.find(request.digest)),
             "ListJobs": partial(listing.list_jobs, self.store),
@@ -47,8 +60,7 @@ class Calls:
             "ResendStudies": self._resend,
             "MarkStudy": self._mark,
         }
-        threaded: dict[str, Method] = {name: partial(asyncio.to_thread, method) for name, method in blocking.items()}
-        return threaded | {
+        return threaded(blocking) | {
             "Detect": self._detect,
             "UploadModel": self._upload_model,
             "ErasePatient": self._erase,
@@ -58,10 +70,8 @@ class Calls:
         requests = aiter(requests)
         first = await anext(requests, api.DetectRequest())
         model = self.models.find(first.model_digest)
-        spacing_mm = (first.spacing.row_mm, first.spacing.column_mm) if first.HasField("spacing") else None
         try:
-            if spacing_mm and not all(0 < step < math.inf for step in spacing_mm):
-                raise Refused(f"the pixel spacing {spacing_mm} mm is not positive")
+            spacing_mm = given_spacing(first)
             data = first.chunk + await joined(request.chunk async for request in requests)
             job = await asyncio.to_thread(self.intake.upload, data, model, spacing_mm)
         except Refused as refusal:
@@ -96,37 +106,33 @@ class Calls:
                     WHERE id IN (SELECT study FROM images WHERE job = ?)""",
                     job,
                 )
-                store.audit("replay", job)
+                store.audit("replay", job, request.actor)
         self.changed()
         return api.ReplayJobsResponse(replayed=len(jobs))
 
     def _resend(self, request: api.ResendStudiesRequest) -> api.ResendStudiesResponse:
-        objects = sum(map(self.reporter.resend, request.study_ids))
+        objects = sum(self.reporter.resend(study, request.actor) for study in request.study_ids)
         if request.all_parked:
             with self.store.transaction():
                 objects += self.store.run(
                     "UPDATE deliveries SET state = 'pending', retry_at = 0 WHERE state = 'parked'"
                 )
-                self.store.audit("resend", "parked")
+                self.store.audit("resend", "parked", request.actor)
             self.changed()
         return api.ResendStudiesResponse(objects=objects)
 
     def _mark(self, request: api.MarkStudyRequest) -> api.MarkStudyResponse:
         with self.store.transaction():
-            if not self.store.run("UPDATE studies SET is_marked = ? WHERE id = ?", request.marked, request.study_id):
-                raise Unknown("there is no such study; `morava studies list` gives their ids")
-            self.store.audit("mark" if request.marked else "unmark", request.study_id)
+            study = self.store.study(request.study_id)["id"]
+            self.store.run("UPDATE studies SET is_marked = ? WHERE id = ?", request.marked, study)
+            self.store.audit("keep" if request.marked else "release", study)
         return api.MarkStudyResponse()
 
     async def _erase(self, request: api.ErasePatientRequest) -> api.ErasePatientResponse:
         def erase() -> tuple[int, dict[str, int]]:
             with self.reporter.building:
-                return retention.erase(
-                    self.store, request.patient_id, request.issuer if request.HasField("issuer") else None
-                )
+                return retention.erase(self.store, request)
 
-        if not request.patient_id.strip():
-            raise Refused("the patient id is empty")
         studies, runs = await asyncio.to_thread(erase)
         # With the broker away, nameless pixels stay on it until their jobs end, which frees them too.
         with contextlib.suppress(TimeoutError):

@@ -64,7 +64,7 @@ class DicomServer:
 
     def _store(self, event: evt.Event) -> Dataset:
         answer = Dataset()
-        answer.Status, comment = self._intake.receive(event.dataset_path, event.assoc.requestor.ae_title)
+        answer.Status, comment = self._intake.receive(event.dataset_path, event.assoc.requestor.ae_title or "?")
         if comment:
             answer.ErrorComment = comment[:64]
         return answer

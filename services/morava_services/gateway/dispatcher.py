@@ -6,6 +6,7 @@ submitted again, as a new run. Only a window of jobs is on the broker at once, s
 
 import asyncio
 import contextlib
+import json
 import logging
 from collections import defaultdict
 from collections.abc import Callable
@@ -16,11 +17,13 @@ from nats.aio.msg import Msg
 
 from morava.errors import Refused
 from morava.images.dicom import anonymous_copy
+from morava.images.reading import is_dicom
 from morava_api.v1.blobs_pb2 import BlobRef
 from morava_api.v1.jobs_pb2 import STATUS_FAILED, STATUS_OK, Job, Outcome, Step
 from morava_api.v1.mammogram_pb2 import Case, Spacing
 from morava_api.v1.preprocessing_pb2 import PreprocessRequest
 from morava_api.v1.reliability_pb2 import AssessResponse
+from morava_services.cases.analyses import analysis_from_message
 from morava_services.gateway.metrics import measure_image
 from morava_services.gateway.models import Models
 from morava_services.gateway.site import Site
@@ -143,7 +146,7 @@ class Dispatcher:
     def _begin_run(self, job: Row, name: str) -> tuple[bytes, BlobRef]:
         """A study's image leaves its identifiers here: the broker's files cannot be scrubbed."""
         data = (self._store.files / job["name"]).read_bytes()
-        data = anonymous_copy(data) if job["wants_view"] else data
+        data = anonymous_copy(data) if job["wants_view"] and is_dicom(data) else data
         with self._store.transaction():
             self._store.run("UPDATE jobs SET runs = runs + 1 WHERE id = ?", job["id"])
         return data, blob_ref(name, data)
@@ -190,9 +193,10 @@ class Dispatcher:
     ) -> None:
         def record(store: Store) -> None:
             with store.draft(png) if png else contextlib.nullcontext() as draft, store.transaction():
-                sql = "UPDATE jobs SET status = ?, reason = ?, response = ? WHERE id = ? AND status = 'pending'"
+                sql = """UPDATE jobs SET status = ?, reason = ?, response = ?, top_score = ?, mark_counts = ?
+                    WHERE id = ? AND status = 'pending'"""
                 # A failed upload keeps its file, for a replay.
-                if store.run(sql, status, reason, response, job) and status != "failed":
+                if store.run(sql, status, reason, response, *gist(response), job) and status != "failed":
                     store.run("UPDATE jobs SET file = ? WHERE id = ?", store.keep(draft) if draft else None, job)
 
         await asyncio.to_thread(record, self._store)
@@ -208,3 +212,10 @@ class Dispatcher:
             await asyncio.gather(
                 self._host.blobs.free(f"{job}-{run}"), Attempts(self._host.broker).forget(f"{job}-{run}")
             )
+
+
+def gist(response: bytes) -> tuple[float, str]:
+    """A job's `top_score` and `mark_counts`."""
+    analysis = analysis_from_message(AssessResponse.FromString(response).analysis)
+    counts = {point: len(analysis.at(point).above().findings) for point in analysis.operating_points}
+    return max((finding.score for finding in analysis.findings), default=0), json.dumps(counts)

@@ -11,13 +11,21 @@ from prometheus_client import Counter, Gauge
 from morava.errors import Refused
 from morava.images.dicom import anonymous_copy
 from morava.images.mammogram import Spacing
+from morava.images.picture import is_picture
 from morava.images.reading import is_dicom
-from morava_services.gateway.arrival import Arrival, Ignored, digest, read_arrival
+from morava_services.gateway.arrival import Arrival, Ignored, digest, picture_arrival, read_arrival
 from morava_services.gateway.site import Site
 from morava_services.gateway.store import Store, sync
+from morava_services.gateway.worklist import folded
 from morava_services.runtime.rpc import Busy
 
 SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
+
+_NO_MAMMOGRAM = {
+    "own_result": "it is one of Morava's own results",
+    "derived": "it is a report, a screenshot or another derived object",
+    "other_modality": "its modality is not MG",
+}
 
 RECEIVED = Counter("morava_objects_received", "Objects that a PACS pushed, by what became of them", ["result"])
 LAST_HEARD = Gauge("morava_sender_last_image_timestamp_seconds", "A sender's last push, or our start", ["sender"])
@@ -73,16 +81,29 @@ class Intake:
             self._changed()
         return job
 
+    def file_upload(self, data: bytes, name: str, spacing_mm: Spacing | None) -> tuple[str, str]:
+        """File what a reader brought, as a study that no PACS sent. Gives the study's id, and what became of it."""
+        if not is_dicom(data) and not is_picture(data):
+            raise Refused("not an image: the content is not DICOM, PNG, PGM, TIFF or JPEG")
+        self.check_room()
+        with self._store.draft(data) as draft:
+            arrival = read_arrival(draft) if is_dicom(data) else picture_arrival(data, name, spacing_mm)
+            if isinstance(arrival, Ignored):
+                raise Refused(f"not a mammogram: {_NO_MAMMOGRAM[arrival.kind]}")
+            return arrival.study_id, self._file(arrival, draft, sender="")
+
     def _file(self, arrival: Arrival, draft: Path, sender: str) -> str:
         store, source = self._store, arrival.source
-        if self._is_resend(arrival, self._known(arrival)):
+        if self._is_resend(arrival, self._known(arrival), sender):
             return "resend"
         self.check_room()
         sync(draft)
         with store.transaction():
             known = self._known(arrival)
-            if self._is_resend(arrival, known):
+            if self._is_resend(arrival, known, sender):
                 return "resend"
+            if not sender:
+                self._keep_apart(arrival)
             job = self._job_for(arrival, self._open_study(arrival, sender))
             conflict = (
                 known["is_conflict"]
@@ -91,7 +112,7 @@ class Intake:
             )
             if known:  # Out of the way first, but deleted last, so that a job that both share lives on.
                 store.run("UPDATE images SET pixels = '' WHERE id = ?", known["id"])
-            store.insert(
+            image = store.insert(
                 "images",
                 study=arrival.study_id,
                 uid=source.instance_uid,
@@ -106,6 +127,7 @@ class Intake:
                 file=store.keep(draft),
             )
             if known:
+                self._move_marks(known, image, job)
                 self._withdraw(known)
         result = "corrected" if known else "conflict" if conflict else "stored"
         log.info("received", extra={"study": arrival.study_id, "job": job, "result": result})
@@ -117,26 +139,46 @@ class Intake:
             "SELECT * FROM images WHERE uid = ? AND pixels = ?", arrival.source.instance_uid, arrival.pixels
         )
 
-    def _is_resend(self, arrival: Arrival, known: Row | None) -> bool:
-        return known is not None and (known["source"], known["reason"]) == (arrival.source.to_json(), arrival.reason)
+    def _is_resend(self, arrival: Arrival, known: Row | None, sender: str) -> bool:
+        """An image that a reader uploaded is news when a PACS sends it, which then awaits its report."""
+        if known is None or (known["source"], known["reason"]) != (arrival.source.to_json(), arrival.reason):
+            return False
+        return not sender or bool(self._store.value("SELECT sender FROM studies WHERE id = ?", known["study"]))
+
+    def _keep_apart(self, arrival: Arrival) -> None:
+        """An upload must neither correct nor extend what a PACS sent, as that would change what the PACS is told."""
+        if self._store.value(
+            "SELECT 1 FROM studies WHERE sender != '' AND (id = ? OR id IN (SELECT study FROM images WHERE uid = ?))",
+            *(arrival.study_id, arrival.source.instance_uid),
+        ):
+            raise Refused("a PACS sent this image or its study; send additions and corrections through the PACS")
+
+    def _move_marks(self, known: Row, image: int | None, job: str | None) -> None:
+        """The pixels are the same, so a reader's masses still stand. Another analysis has other findings."""
+        if job != known["job"]:
+            self._store.run("DELETE FROM marks WHERE image = ? AND rejected", known["id"])
+            self._store.run("UPDATE marks SET finding = NULL WHERE image = ?", known["id"])
+        self._store.run("UPDATE marks SET image = ? WHERE image = ?", image, known["id"])
 
     def _has_job(self, job: str) -> bool:
         return bool(self._store.value("SELECT 1 FROM jobs WHERE id = ?", job))
 
     def _open_study(self, arrival: Arrival, sender: str) -> Row:
         """A study keeps the model and operating point that it met first."""
+        uid, date = (arrival.source.identity.get(key, "") for key in ("StudyInstanceUID", "StudyDate"))
+        names = arrival.patient_id, arrival.patient_name[:256], arrival.accession[:64], uid, date
+        search = folded(" ".join([arrival.study_id, *names, f"{date[:4]}-{date[4:6]}-{date[6:]}"]))
+        # A reader is waiting for an upload, however old it is.
+        is_prior = bool(sender) and arrival.age_days > self._site.prior_days
         (study,) = self._store.rows(
-            """INSERT INTO studies (id, issuer, patient_id, uid, date, sender, model, operating_point, is_prior, at)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET is_open = 1, revision = revision + 1,
-            at = excluded.at, date = excluded.date, is_prior = is_prior AND excluded.is_prior RETURNING *""",
-            *(
-                arrival.study_id,
-                arrival.issuer,
-                arrival.patient_id,
-                arrival.source.identity["StudyInstanceUID"],
-            ),
-            *(arrival.source.identity.get("StudyDate", ""), sender, self._model, self._site.operating_point),
-            *(arrival.age_days > self._site.prior_days, self._store.now()),
+            """INSERT INTO studies (id, issuer, patient_id, patient_name, accession, uid, date, search, sender, model,
+                operating_point, is_prior, at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT DO UPDATE SET is_open = 1, revision = revision + 1, at = excluded.at, date = excluded.date,
+                received = excluded.received, patient_name = excluded.patient_name, accession = excluded.accession,
+                search = excluded.search, sender = iif(sender = '', excluded.sender, sender),
+                is_prior = (is_prior OR sender = '') AND excluded.is_prior RETURNING *""",
+            *(arrival.study_id, arrival.issuer, *names, search, sender, self._model, self._site.operating_point),
+            *(is_prior, self._store.now()),
         )
         return study
 
@@ -145,9 +187,9 @@ class Intake:
             return None
         job = digest(arrival.content, study["model"])[:32]
         self._store.run(
-            """INSERT INTO jobs (id, model, wants_view, is_prior, at) VALUES (?, ?, 1, ?, ?)
+            """INSERT INTO jobs (id, model, wants_view, row_mm, column_mm, is_prior, at) VALUES (?, ?, 1, ?, ?, ?, ?)
             ON CONFLICT DO UPDATE SET is_prior = is_prior AND excluded.is_prior""",
-            *(job, study["model"], study["is_prior"], self._store.now()),
+            *(job, study["model"], *(arrival.spacing_mm or (None, None)), study["is_prior"], self._store.now()),
         )
         return job
 

@@ -20,12 +20,13 @@ from morava_services.gateway.intake import cancel_undelivered
 from morava_services.gateway.outbox import release_spool
 from morava_services.gateway.site import Destination, Site
 from morava_services.gateway.store import Store
-from morava_services.runtime.rpc import Unknown
 
 REPORTS = Counter("morava_reports", "Study reports", ["outcome"])
 REPORT_ERRORS = Counter("morava_report_errors", "Reports that could not be built; each is tried again")
 
 _RETRY_SECONDS = 60
+_UPLOAD_QUIET_SECONDS = 2
+_UPLOADED = "uploaded"
 _SETTLED = """SELECT * FROM studies WHERE is_open AND NOT EXISTS
     (SELECT 1 FROM study_images WHERE study = studies.id AND status = 'pending') ORDER BY is_prior, at"""
 
@@ -59,16 +60,16 @@ class Reporter:
             return 0
         return soonest
 
-    def resend(self, study_id: str) -> int:
+    def resend(self, study_id: str, actor: str) -> int:
         """Queue the latest report again, even that of a prior. Gives the number of objects."""
         with self.building:
-            study = self._store.row("SELECT * FROM studies WHERE id = ?", study_id)
-            if study is None:
-                raise Unknown("there is no such study; `morava studies list` gives their ids")
+            study = self._store.study(study_id)
             if study["is_open"]:
                 raise Refused(f"the study {study_id} is still open; wait for its report")
             if not_sent := self._route(study, on_command=True)[1]:
                 raise Refused(f"the study {study_id} cannot be sent: {not_sent}")
+            with self._store.transaction():
+                self._store.audit("resend", study_id, actor)
             return self._report(study, on_command=True)
 
     def _due_at(self, study: Row) -> float:
@@ -77,14 +78,16 @@ class Reporter:
         labels = {
             label for (label,) in store.rows("SELECT label FROM images WHERE study = ? AND job NOT NULL", study["id"])
         }
-        was_complete = store.value("SELECT is_complete FROM reports WHERE study = ? ORDER BY version DESC", study["id"])
-        expected = set(self._site.expected_views)
-        at_once = expected and expected <= labels and not was_complete
-        quiet_at = max(study["at"], self._started_at) + self._site.quiet_seconds
+        latest, expected = store.latest_report(study), set(self._site.expected_views)
+        at_once = expected and expected <= labels and not (latest and latest["is_complete"])
+        quiet_seconds = self._site.quiet_seconds if study["sender"] else _UPLOAD_QUIET_SECONDS
+        quiet_at = max(study["at"], self._started_at) + quiet_seconds
         return max(0 if at_once else quiet_at, self._retry_at.get(study["id"], 0))
 
     def _route(self, study: Row, on_command: bool) -> tuple[list[Destination], str]:
         """The destinations, or else why there are none."""
+        if not study["sender"]:
+            return [], _UPLOADED
         if self._site.shadow:
             return [], "shadow mode"
         if study["is_prior"] and not (self._site.back_fill or on_command):
@@ -99,10 +102,10 @@ class Reporter:
                 return 0
             drop_transcoded_resends(store, study)
             report = assemble(store, study, self._site.expected_views)
-        latest = store.row("SELECT * FROM reports WHERE study = ? ORDER BY version DESC", study["id"])
+        latest = store.latest_report(study)
         same = latest if latest and latest["fingerprint"] == report.fingerprint else None
         destinations, not_sent = self._route(study, on_command)
-        if same and not on_command:
+        if same and not on_command and same["not_sent"] != _UPLOADED:
             destinations, not_sent = [], same["not_sent"]
         report = self._versioned(report, study, (latest["version"] if latest else 0) + (same is None))
         built = {form for (form,) in store.rows("SELECT form FROM objects WHERE report = ?", same and same["id"])}
@@ -133,7 +136,6 @@ class Reporter:
                         "DELETE FROM deliveries WHERE object IN (SELECT id FROM objects WHERE report = ?)",
                         number,
                     )
-                    store.audit("resend", study["id"])
                 queued = sum(self._queue(number, to) for to in destinations)
                 store.run("UPDATE studies SET is_open = 0 WHERE id = ?", study["id"])
                 release_spool(store, study["id"])

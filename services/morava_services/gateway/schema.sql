@@ -15,6 +15,9 @@ CREATE TABLE jobs (
     runs INTEGER NOT NULL DEFAULT 0,
     status TEXT NOT NULL DEFAULT 'pending',
     reason TEXT NOT NULL DEFAULT '',
+    -- For the worklist: the best candidate's score, and as JSON the number of marks at each operating point.
+    top_score REAL NOT NULL DEFAULT 0,
+    mark_counts TEXT NOT NULL DEFAULT '{}',
     response BLOB,
     -- An upload until it is analysed; for a study's image, the viewing copy once it is.
     file TEXT,
@@ -26,8 +29,13 @@ CREATE TABLE studies (
     id TEXT PRIMARY KEY,
     issuer TEXT NOT NULL,
     patient_id TEXT NOT NULL,
+    patient_name TEXT NOT NULL,
+    accession TEXT NOT NULL,
     uid TEXT NOT NULL,
     date TEXT NOT NULL,
+    search TEXT NOT NULL,
+    received TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    -- Empty for a study that was uploaded in the console.
     sender TEXT NOT NULL,
     model TEXT NOT NULL,
     operating_point TEXT NOT NULL,
@@ -36,8 +44,22 @@ CREATE TABLE studies (
     is_marked INTEGER NOT NULL DEFAULT 0,
     -- Counts changes, so that a report that was built meanwhile is not filed.
     revision INTEGER NOT NULL DEFAULT 0,
-    at REAL NOT NULL
+    at REAL NOT NULL,
+    read_by TEXT NOT NULL DEFAULT '',
+    -- These six repeat other tables, for the worklist to sort by. Inserting into `changed_studies` renews them.
+    outcome TEXT NOT NULL DEFAULT '',
+    not_sent TEXT NOT NULL DEFAULT '',
+    top_score REAL NOT NULL DEFAULT 0,
+    marks INTEGER NOT NULL DEFAULT 0,
+    reader_masses INTEGER NOT NULL DEFAULT 0,
+    rejected INTEGER NOT NULL DEFAULT 0,
+    state TEXT AS (iif(is_open, 'open', outcome)),
+    is_whole INTEGER AS (state IN ('masses marked', 'no masses marked')) STORED,
+    has_mass INTEGER AS (reader_masses OR marks > rejected) STORED,
+    -- A study that was not wholly analysed stands above every clean one.
+    suspicion REAL AS (top_score + iif(has_mass, 4, iif(is_whole, 0, 2))) STORED
 );
+CREATE INDEX worklist ON studies (suspicion, at, has_mass, is_whole, read_by, search);
 CREATE INDEX studies_open ON studies (is_open) WHERE is_open;
 CREATE INDEX studies_by_patient ON studies (patient_id);
 CREATE INDEX studies_by_age ON studies (at);
@@ -61,6 +83,22 @@ CREATE TABLE images (
 );
 CREATE INDEX images_by_study ON images (study);
 CREATE INDEX images_by_job ON images (job);
+CREATE INDEX images_in_conflict ON images (study) WHERE is_conflict;
+
+-- A reader's verdict on one of an image's findings or, with no finding, a mass that the reader added.
+CREATE TABLE marks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE,
+    finding INTEGER,
+    rejected INTEGER NOT NULL,
+    x REAL NOT NULL,
+    y REAL NOT NULL,
+    width REAL NOT NULL,
+    height REAL NOT NULL,
+    pathology TEXT NOT NULL,
+    reader TEXT NOT NULL,
+    UNIQUE (image, finding)
+);
 
 CREATE TABLE reports (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -101,13 +139,83 @@ CREATE VIEW study_deliveries AS
 SELECT deliveries.*, study, report, class_uid, uid, file
 FROM deliveries JOIN objects ON objects.id = object JOIN reports ON reports.id = report;
 
-CREATE VIEW study_images AS
-SELECT images.id, study, uid, content, source, label, for_processing, is_conflict, job, response,
-    jobs.file AS view_file, coalesce(status, 'refused') AS status, coalesce(jobs.reason, images.reason) AS reason
-FROM images LEFT JOIN jobs ON jobs.id = job;
+CREATE VIEW latest_reports AS
+SELECT * FROM reports AS own WHERE version = (SELECT max(version) FROM reports WHERE study = own.study);
 
--- What was done on command, and to which study or job. It holds no identifier.
-CREATE TABLE audit (time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, action TEXT NOT NULL, subject TEXT NOT NULL);
+-- A conflict is refused, since a mark that names its UID could be drawn on the other image. It is pending until
+-- it is decoded, which may show it to be the same image in another transfer syntax.
+CREATE VIEW study_images AS
+SELECT images.id, study, images.uid, content, source, label, for_processing, is_conflict, job, response,
+    jobs.file AS view_file,
+    iif(is_conflict AND status IS NOT 'pending', 'refused', coalesce(status, 'refused')) AS status,
+    iif(is_conflict, 'a conflict: its UID was already received with other pixels',
+        coalesce(jobs.reason, images.reason)) AS reason,
+    iif(is_conflict, 0, coalesce(jobs.top_score, 0)) AS top_score,
+    iif(is_conflict, 0, coalesce(json_extract(mark_counts, '$.' || operating_point), 0)) AS marks
+FROM images JOIN studies ON studies.id = study LEFT JOIN jobs ON jobs.id = job;
+
+CREATE VIEW changed_studies AS SELECT NULL AS id;
+CREATE TRIGGER study_changed INSTEAD OF INSERT ON changed_studies BEGIN
+    UPDATE studies SET
+        (outcome, not_sent) =
+            (SELECT coalesce(max(outcome), ''), coalesce(max(not_sent), '') FROM latest_reports WHERE study = new.id),
+        (top_score, marks) =
+            (SELECT coalesce(max(top_score), 0), coalesce(sum(marks), 0) FROM study_images WHERE study = new.id),
+        (reader_masses, rejected) =
+            (SELECT count(*) FILTER (WHERE NOT rejected), count(*) FILTER (WHERE rejected)
+            FROM images JOIN marks ON image = images.id WHERE study = new.id)
+    WHERE id = new.id;
+END;
+CREATE TRIGGER image_came AFTER INSERT ON images BEGIN INSERT INTO changed_studies VALUES (new.study); END;
+CREATE TRIGGER image_went AFTER DELETE ON images BEGIN INSERT INTO changed_studies VALUES (old.study); END;
+CREATE TRIGGER report_came AFTER INSERT ON reports BEGIN INSERT INTO changed_studies VALUES (new.study); END;
+CREATE TRIGGER report_routed AFTER UPDATE OF not_sent ON reports
+BEGIN INSERT INTO changed_studies VALUES (new.study); END;
+CREATE TRIGGER job_settled AFTER UPDATE OF status ON jobs
+BEGIN INSERT INTO changed_studies SELECT study FROM images WHERE job = new.id; END;
+CREATE TRIGGER mark_came AFTER INSERT ON marks
+BEGIN INSERT INTO changed_studies SELECT study FROM images WHERE id = new.image; END;
+CREATE TRIGGER mark_changed AFTER UPDATE ON marks
+BEGIN INSERT INTO changed_studies SELECT study FROM images WHERE id = new.image; END;
+CREATE TRIGGER mark_went AFTER DELETE ON marks
+BEGIN INSERT INTO changed_studies SELECT study FROM images WHERE id = old.image; END;
+
+-- A reader has not seen what came after the reading.
+CREATE TRIGGER study_revised AFTER UPDATE OF revision ON studies
+BEGIN UPDATE studies SET read_by = '' WHERE id = new.id AND read_by != ''; END;
+
+-- `key` is the password stretched with `salt`. `tries` counts wrong ones, the last at the time `tried`.
+CREATE TABLE accounts (
+    name TEXT PRIMARY KEY,
+    roles TEXT NOT NULL,
+    salt BLOB,
+    key BLOB,
+    tries INTEGER NOT NULL DEFAULT 0,
+    tried REAL NOT NULL DEFAULT 0,
+    last_sign_in TEXT NOT NULL DEFAULT ''
+);
+
+-- Links and sessions. They expire by the wall clock, which runs while the gateway does not.
+CREATE TABLE tokens (
+    hash BLOB PRIMARY KEY,
+    account TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    expires REAL NOT NULL
+);
+
+-- The secret from which exports make their pseudonyms.
+CREATE TABLE pseudonyms (key BLOB NOT NULL);
+INSERT INTO pseudonyms VALUES (randomblob(32));
+
+-- Who did what, and to which study, job or account. It holds no identifier of a patient.
+CREATE TABLE audit (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    time TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    subject TEXT NOT NULL
+);
+CREATE INDEX audit_by_time ON audit (time);
 
 CREATE TABLE files (name TEXT PRIMARY KEY, size INTEGER NOT NULL) WITHOUT ROWID;
 -- Files that no row names any more. The store removes them once the transaction is safe.

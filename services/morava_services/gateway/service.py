@@ -9,22 +9,24 @@ from functools import partial
 from prometheus_client import REGISTRY
 
 from morava.mammo.models import find_model
-from morava_api.v1 import gateway_pb2
-from morava_services.gateway.calls import Calls
+from morava_api.v1 import accounts_pb2, gateway_pb2, reading_pb2
+from morava_services.gateway.accounts import Accounts
+from morava_services.gateway.calls import Calls, threaded
 from morava_services.gateway.dicom_server import DicomServer
-from morava_services.gateway.dispatcher import Dispatcher
+from morava_services.gateway.dispatcher import ROUTE, Dispatcher
 from morava_services.gateway.intake import Intake
 from morava_services.gateway.metrics import StoreMetrics
 from morava_services.gateway.models import Models
 from morava_services.gateway.outbox import Outbox, park_unrouted
+from morava_services.gateway.reading_calls import reading_methods
 from morava_services.gateway.reporter import Reporter
 from morava_services.gateway.retention import purge
 from morava_services.gateway.site import read_site
 from morava_services.gateway.store import Store
 from morava_services.gateway.web_server import WebServer
 from morava_services.runtime.access import claim_folder
+from morava_services.runtime.backlogs import watch_backlogs
 from morava_services.runtime.host import Host
-from morava_services.runtime.queues import Queue
 
 _TIDY_SECONDS = 30
 
@@ -54,13 +56,15 @@ async def build(host: Host) -> None:
     reporter = Reporter(store, site, routed=waker(*to_send))
     calls = Calls(store, models, intake, dispatcher, reporter, changed=waker(dispatcher.wake, to_report, *to_send))
     host.rpc.add(gateway_pb2.DESCRIPTOR.services_by_name["GatewayService"], calls.methods())
+    host.rpc.add(reading_pb2.DESCRIPTOR.services_by_name["ReadingService"], reading_methods(store, site, intake))
+    host.rpc.add(accounts_pb2.DESCRIPTOR.services_by_name["AccountService"], threaded(Accounts(store).methods()))
 
     def tidy() -> float:
         park_unrouted(store, site.destinations)
         models.prune()
         return 0 if purge(store, site.retention) else _TIDY_SECONDS
 
-    host.preparations.append(partial(host.broker.persist, Queue(host.broker, host.name).declare))
+    watch_backlogs(host, [host.name, *(step.service for step in ROUTE)])
     host.duties += [dispatcher.submit_pending, dispatcher.take_outcomes]
     host.duties += [partial(_repeat, host, reporter.report_next, to_report), partial(_repeat, host, tidy)]
     for destination, wake in zip(site.destinations, to_send, strict=True) if not site.shadow else ():
@@ -69,8 +73,7 @@ async def build(host: Host) -> None:
 
     dicom = DicomServer(site, intake, store.drafts)
     host.cleanup.callback(dicom.stop)
-    web = WebServer(site, host.settings, store, intake)
-    host.cleanup.push_async_callback(web.stop)
+    web = WebServer(host, site, store, intake)
     host.addresses |= {"dicom": dicom.address, "dicomweb": web.address}
 
 

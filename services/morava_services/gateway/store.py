@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from morava_services.runtime.broker import NewerData
+from morava_services.runtime.rpc import Unknown
 
 FORMAT = 1
 
@@ -115,8 +116,17 @@ class Store:
         self.insert("files", name=file.name, size=file.stat().st_size)
         return file.name
 
-    def audit(self, action: str, subject: str) -> None:
-        self.insert("audit", action=action, subject=subject)
+    def study(self, study_id: str) -> sqlite3.Row:
+        if (study := self.row("SELECT * FROM studies WHERE id = ?", study_id)) is None:
+            raise Unknown("there is no such study; it may have been erased or purged")
+        return study
+
+    def latest_report(self, study: sqlite3.Row) -> sqlite3.Row | None:
+        return self.row("SELECT * FROM latest_reports WHERE study = ?", study["id"])
+
+    def audit(self, action: str, subject: str, actor: str = "") -> None:
+        """Within a transaction."""
+        self.insert("audit", actor=actor, action=action, subject=subject)
 
     def free_mib(self) -> float:
         return shutil.disk_usage(self.folder).free / 2**20

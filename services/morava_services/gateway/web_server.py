@@ -2,13 +2,10 @@
 
 import asyncio
 import contextlib
-import socket
-from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import uvicorn
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.applications import Starlette
@@ -22,8 +19,10 @@ from morava_services.gateway.intake import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, 
 from morava_services.gateway.site import Site
 from morava_services.gateway.store import Store
 from morava_services.runtime.access import is_authorised
+from morava_services.runtime.host import Host
 from morava_services.runtime.rpc import Busy
-from morava_services.runtime.settings import Settings, address, is_loopback
+from morava_services.runtime.settings import is_loopback
+from morava_services.runtime.web import serve_http
 
 SENDER = "STOW-RS"
 """Stands for the calling AE title in routes."""
@@ -31,43 +30,14 @@ SENDER = "STOW-RS"
 _MAX_PARTS = 1000
 
 
-class _Embedded(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield
-
-
 class WebServer:
     """Shares the gRPC port's address, token and certificate."""
 
-    def __init__(self, site: Site, settings: Settings, store: Store, intake: Intake) -> None:
-        self._site, self._settings, self._store, self._intake = site, settings, store, intake
-        try:
-            family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-            self._socket = socket.create_server((settings.host, site.dicomweb_port), family=family)
-        except OSError as error:
-            raise Refused(f"cannot serve HTTP on {address(settings.host, site.dicomweb_port)}: {error}") from None
-        self.address = address(settings.host, self._socket.getsockname()[1])
+    def __init__(self, host: Host, site: Site, store: Store, intake: Intake) -> None:
+        self._site, self._settings, self._store, self._intake = site, host.settings, store, intake
         paths = [f"{root}/studies{study}" for root in ("/dicom-web", "") for study in ("", "/{study}")]
-        # Its logs are off because a URL may hold a study's UID.
-        self._server = _Embedded(
-            uvicorn.Config(
-                Starlette(routes=[Route(path, self._stow, methods=["POST"]) for path in paths]),
-                log_config=None,
-                log_level="critical",
-                access_log=False,
-                lifespan="off",
-                limit_concurrency=site.limits.associations + 1,
-                timeout_graceful_shutdown=5,
-                ssl_certfile=settings.tls_cert,
-                ssl_keyfile=settings.tls_key,
-            )
-        )
-        self._serving = asyncio.create_task(self._server.serve([self._socket]))
-
-    async def stop(self) -> None:
-        self._server.should_exit = True
-        await self._serving
+        app = Starlette(routes=[Route(path, self._stow, methods=["POST"]) for path in paths])
+        self.address = serve_http(host, app, site.dicomweb_port, site.limits.associations)
 
     async def _stow(self, request: Request) -> Response:
         if not is_authorised(request.headers.get("authorization", ""), self._settings):

@@ -35,7 +35,14 @@ def landscape(request: api.LandscapeTableRequest, files: Files) -> api.Landscape
     from morava.tables.ranking import Survey
 
     survey = Survey.of(_study(request, files), request.count or (None if request.question.features else 2))
-    return api.LandscapeTableResponse(**_results(files, survey.summary, request.report, survey=survey))
+    results = _results(files, survey.summary, request.report, survey=survey)
+    if request.figures:
+        from morava.reports.tables.landscape import landscape_figures
+
+        figures = landscape_figures(survey.landscape, survey.features, survey.classes)
+        drawn = [{"title": figure.title, "caption": figure.caption} | figure.spec for figure in figures]
+        results["figures"] = files.put(json.dumps(drawn).encode())
+    return api.LandscapeTableResponse(**results)
 
 
 def evaluate(request: api.EvaluateTableRequest, files: Files) -> api.EvaluateTableResponse:

@@ -1,0 +1,38 @@
+// What is said of a study, the same in the worklist and in the viewer.
+
+import { call } from "../api.js";
+import { plural } from "../format.js";
+import { badge, toast } from "../widgets.js";
+
+/** Only a study whose every view was analysed, and in which nobody found a mass, looks clean. */
+export function verdicts({ state, marks, reader_masses, views }) {
+  const waiting = views.some((view) => view.status === "pending") ? "Analysing" : "Awaiting views";
+  const lacking = {
+    open: badge("info", waiting, "clock"),
+    partial: badge("warn.outline", "Partly analysed", "alert"),
+    "not analysed": badge("warn.outline", "Not analysed", "alert"),
+    failed: badge("bad", "Failed", "alert"),
+  }[state];
+  if (marks) return [badge("warn", `${plural(marks, "mass", "masses")} marked`), lacking];
+  if (reader_masses) return [badge("mass", "Mass added"), lacking];
+  return [state === "no masses marked" ? badge("good", "No masses marked", "check") : (lacking ?? badge("info", state))];
+}
+
+export const statusOf = (view) => view.status ?? "missing";
+
+export function heldUp({ destination, state, attempts, reason }) {
+  const how = state === "parked" ? `Refused by ${destination}` : `Not yet delivered to ${destination}, after ${plural(attempts, "try", "tries")}`;
+  return `${how}: ${reason}`;
+}
+
+export async function replay(studyId) {
+  const { images } = await call("GET", `studies/${studyId}`);
+  const job_ids = images.filter(({ image }) => image.status === "failed").map(({ image }) => image.job_id);
+  const { replayed } = await call("POST", "replays", { job_ids });
+  toast(`analysing ${plural(replayed, "image")} again`);
+}
+
+export async function resend(studyId) {
+  const { objects } = await call("POST", "resends", { study_ids: [studyId] });
+  toast(`${plural(objects, "object")} queued for delivery`);
+}

@@ -1,0 +1,55 @@
+"""The API for vessels."""
+
+from fastapi import APIRouter
+from fastapi.responses import Response
+from pydantic import Field
+
+from morava_api.v1 import flow_pb2
+from morava_services.console.messages import Body, answer, gives, plain
+from morava_services.console.peers import Services
+from morava_services.console.sessions import holder_of
+from morava_services.console.transfers import GIVES_LINES, with_progress
+
+router = APIRouter(prefix="/vessels", tags=["Vessels"], dependencies=[holder_of("researcher")])
+
+
+class Vessel(Body):
+    shape: str
+    parameters: dict[str, float] = Field({})
+
+
+class Plaque(Body):
+    """`case_text` is a case file that names no other file, or empty for the synthetic example."""
+
+    case_text: str = ""
+    coefficients: dict[str, float] = Field({})
+    years: float | None = None
+
+
+@router.get("/shapes", responses=gives(flow_pb2.ListShapesResponse))
+def list_shapes(services: Services) -> Response:
+    return answer(services.flow.ask("ListShapes"))
+
+
+@router.post("/predict", responses=gives(flow_pb2.PredictFlowResponse))
+def predict_flow(vessel: Vessel, services: Services) -> Response:
+    """The `summary` of `morava flow predict`, and the `wall` as little-endian arrays in base64."""
+    return answer(services.flow.ask("PredictFlow", wants_wall=True, **vessel.model_dump()))
+
+
+@router.post("/solve", responses=GIVES_LINES, response_class=Response)
+def solve_flow(vessel: Vessel, services: Services) -> Response:
+    """The result has the `summary` of `morava flow solve`, and the `wall` on the same nodes as a prediction's."""
+    request = services.flow.request("SolveFlow", wants_wall=True, **vessel.model_dump())
+    return with_progress(
+        services.flow, lambda remote, watcher: plain(remote.call("SolveFlow", request, watcher=watcher))
+    )
+
+
+@router.post("/plaque", responses=GIVES_LINES, response_class=Response)
+def simulate_plaque(plaque: Plaque, services: Services) -> Response:
+    """The result has the `summary` of `morava plaque simulate`."""
+    request = services.plaque.request("SimulatePlaque", **plaque.model_dump())
+    return with_progress(
+        services.plaque, lambda remote, watcher: plain(remote.call("SimulatePlaque", request, watcher=watcher))
+    )
