@@ -1,8 +1,9 @@
-"""The certificate by which other machines' workers know the broker of `morava up`."""
+"""Certificates for a broker or a set of services that no authority vouches for."""
 
 import datetime
 import hashlib
 import ipaddress
+from collections.abc import Sequence
 from pathlib import Path
 
 _DAYS = 3650
@@ -13,11 +14,12 @@ def self_signed(host: str, folder: Path) -> tuple[Path, Path]:
     stem = f"tls-{hashlib.sha256(host.encode()).hexdigest()[:12]}"
     certificate, key = folder / f"{stem}.pem", folder / f"{stem}.key"
     if not (certificate.exists() and key.exists()):
-        _make(host, certificate, key)
+        write_certificate([host], certificate, key)
     return certificate, key
 
 
-def _make(host: str, certificate: Path, key_file: Path) -> None:
+def write_certificate(hosts: Sequence[str], certificate: Path, key_file: Path) -> None:
+    """Self-signed, for these names or addresses and for loopback."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
@@ -29,11 +31,11 @@ def _make(host: str, certificate: Path, key_file: Path) -> None:
             return x509.DNSName(host)
 
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Morava broker")])
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Morava")])
     start, end = now - datetime.timedelta(1), now + datetime.timedelta(_DAYS)
     signed = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), start, end)
-        .add_extension(x509.SubjectAlternativeName([named(host), named("127.0.0.1")]), critical=False)
+        .add_extension(x509.SubjectAlternativeName([*map(named, hosts), named("127.0.0.1")]), critical=False)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
         .sign(key, hashes.SHA256())
     )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ import typer
 from morava import NOTICE, __version__
 from morava.errors import Refused
 from morava_services.cli import (
+    accounts,
     detect,
     doctor,
     evaluate,
@@ -36,6 +38,7 @@ app.command()(platform.serve)
 app.command()(doctor.doctor)
 app.command()(studies.erase)
 app.add_typer(studies.app, name="studies")
+app.add_typer(accounts.app, name="accounts")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(runs.app, name="runs")
 app.add_typer(workers.app, name="workers")
@@ -63,6 +66,9 @@ def _root(
 ) -> None:
     for name, value in (ONE_THREAD | {"GRPC_VERBOSITY": "NONE"}).items():
         os.environ.setdefault(name, value)
+    for name in ("TOKEN", "METRICS_TOKEN", "NATS_PASSWORD", "NATS_TOKEN"):
+        if file := os.environ.get(f"MORAVA_{name}_FILE"):
+            os.environ.setdefault(f"MORAVA_{name}", Path(file).read_text().strip())
 
 
 def main() -> None:

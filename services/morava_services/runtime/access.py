@@ -10,14 +10,20 @@ from typing import IO, TYPE_CHECKING
 from morava.errors import Refused
 
 if TYPE_CHECKING:
+    from pydantic import SecretStr
+
     from morava_services.runtime.settings import Settings
 
 
 def is_authorised(header: str, settings: "Settings") -> bool:
     """`header` is the caller's `authorization`. Where no token is set, only loopback is listening."""
-    if settings.token is None:
-        return True
-    return hmac.compare_digest(header.encode(errors="replace"), f"Bearer {settings.token.get_secret_value()}".encode())
+    return settings.token is None or bears(header, settings.token)
+
+
+def bears(header: str, token: "SecretStr | None") -> bool:
+    return token is not None and hmac.compare_digest(
+        header.encode(errors="replace"), f"Bearer {token.get_secret_value()}".encode()
+    )
 
 
 def claim_folder(folder: Path, owner: str) -> IO[str]:

@@ -9,7 +9,6 @@ from nats.js.api import AckPolicy, ConsumerConfig, RetentionPolicy, StreamConfig
 
 from morava_services.runtime.blobs import token
 from morava_services.runtime.broker import OUTAGES, Broker
-from morava_services.runtime.metrics import BACKLOG
 
 CONSUMER = "workers"
 _POLL_SECONDS = 0.5
@@ -45,6 +44,11 @@ class Queue:
             ),
         )
 
+    async def backlog(self) -> int:
+        """Messages that wait or are in hand. In a cluster the stream's leader answers; a follower might say none."""
+        await self.declare()
+        return (await self._broker.jetstream.stream_info(self.stream)).state.messages
+
     async def offer(self, data: bytes) -> int:
         """The message's sequence number. Raises one of OUTAGES if the queue is full or the broker away."""
         await self.declare()
@@ -65,12 +69,10 @@ class Queue:
             try:
                 return await subscription.fetch(1, timeout=_POLL_SECONDS)
             except TimeoutError:
-                BACKLOG.labels(self.name).set(0)
                 return []
 
         while not stopping.is_set():
             for message in await self._broker.persist(fetch):
-                BACKLOG.labels(self.name).set(message.metadata.num_pending)
                 async with self._held(message):
                     retry_seconds = await handle(message)
                 # An answer that is lost only means one more delivery.

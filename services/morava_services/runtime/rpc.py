@@ -21,6 +21,9 @@ from morava_services.runtime.settings import Settings, address
 
 log = logging.getLogger(__name__)
 
+ALIVE = "alive"
+"""The health service's name for the process itself. Every other name also needs the broker."""
+
 ticket: ContextVar[str] = ContextVar("ticket", default="")
 """Names the progress of the call in hand."""
 
@@ -53,6 +56,7 @@ class RpcServer:
         self._server = grpc.aio.server(options=[("grpc.so_reuseport", 0)], maximum_concurrent_rpcs=512)
         self._health = health.aio.HealthServicer()
         self._names: list[str] = []
+        self._probes: grpc.aio.Server | None = None
 
     def add(self, service: ServiceDescriptor, methods: Mapping[str, Method]) -> None:
         handlers = {method.name: self._bind(method, methods[method.name]) for method in service.methods}
@@ -74,7 +78,10 @@ class RpcServer:
         except RuntimeError:
             raise Refused(f"cannot serve gRPC on {wanted}: the port is in use, or the certificate is bad") from None
         await self.set_serving(False)
+        await self._health.set(ALIVE, health_pb2.HealthCheckResponse.SERVING)
         await self._server.start()
+        if settings.probe_port:
+            await self._serve_probes(address(settings.host, settings.probe_port))
         return address(settings.host, port)
 
     async def set_serving(self, serving: bool) -> None:
@@ -85,6 +92,18 @@ class RpcServer:
     async def stop(self, grace_seconds: float) -> None:
         await self._health.enter_graceful_shutdown()
         await self._server.stop(grace_seconds)
+        if self._probes is not None:
+            await self._probes.stop(0)
+
+    async def _serve_probes(self, wanted: str) -> None:
+        """Health alone, without TLS, which Kubernetes' gRPC probes cannot speak."""
+        self._probes = grpc.aio.server(options=[("grpc.so_reuseport", 0)], maximum_concurrent_rpcs=64)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._probes)
+        try:
+            self._probes.add_insecure_port(wanted)
+        except RuntimeError:
+            raise Refused(f"cannot serve probes on {wanted}: the port is in use") from None
+        await self._probes.start()
 
     def _bind(self, descriptor: MethodDescriptor, method: Method) -> Any:
         async def answer(request: Any, context: Any) -> Any:

@@ -17,7 +17,9 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     grpc_port: int = Field(0, ge=0, le=65535)
     metrics_port: int = Field(0, ge=0, le=65535)
+    probe_port: int | None = Field(None, ge=1, le=65535)
     token: SecretStr | None = None
+    metrics_token: SecretStr | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
 

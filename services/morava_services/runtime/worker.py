@@ -1,6 +1,7 @@
 """A stateless service: each handler served twice, as a gRPC method and from the service's work queue."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
@@ -15,6 +16,7 @@ from morava.errors import Refused
 from morava_api.v1 import blobs_pb2, progress_pb2
 from morava_api.v1.jobs_pb2 import STATUS_FAILED, STATUS_OK, STATUS_REFUSED, Job, Outcome, Step
 from morava_services.runtime.attempts import MAX_ATTEMPTS, Attempts, Tally
+from morava_services.runtime.backlogs import watch_backlogs
 from morava_services.runtime.blobs import SCRATCH, MissingBlob, blob_ref, token
 from morava_services.runtime.chunks import CHUNK_BYTES, chunks, joined
 from morava_services.runtime.errands import abandonment, is_abandoned, run_errand, tell_caller
@@ -66,9 +68,9 @@ def worker(
             progress_pb2.DESCRIPTOR.services_by_name["ProgressService"],
             {"WatchProgress": partial(watch_progress, host.broker)},
         )
-        queue = Queue(host.broker, host.name)
-        host.preparations.append(partial(host.broker.persist, queue.declare))
-        host.duties.append(partial(queue.consume, serving.take, host.stopping))
+        watch_backlogs(host, [host.name])
+        FAILED_JOBS.labels(host.name)  # Prometheus sees no increase in a series that is born at 1.
+        host.duties.append(partial(Queue(host.broker, host.name).consume, serving.take, host.stopping))
 
     return build
 
@@ -145,6 +147,11 @@ class _Worker:
             except (Fault, MissingBlob) as fault:
                 tally = Tally(count, str(fault))
                 await self._attempts.write(job.id, message, tally)
+            except asyncio.CancelledError:
+                # Being scaled in is no fault of the job's, however often it happens.
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._attempts.write(job.id, message, tally), 1)
+                raise
             if count < MAX_ATTEMPTS:
                 return RETRY_SECONDS * count
         reason = f"{self._name} gave up after {MAX_ATTEMPTS} attempts: {tally.fault}"
