@@ -9,7 +9,7 @@ from morava.flow.surfaces.shell import Shell, across, unit
 
 
 def cap(rim: np.ndarray, axis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """New points inside a flat, round rim, and triangles that face along `axis`, over the rim's points and then those."""
+    """New points inside a flat, round rim, and triangles that face along `axis`. The rim's points count first."""
     frame, centre = across(axis), rim.mean(axis=0)
     edge = (rim - centre) @ (frame[0] + 1j * frame[1])
     rings = max(round(len(rim) / 5.5), 1)

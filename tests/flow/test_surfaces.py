@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from morava.errors import Refused
+from morava.flow.conditions import VISCOSITY_PA_S, Conditions
+from morava.flow.solver import solve
+from morava.flow.surfaces import centreline, mesh_surface, read_surface
+from morava.flow.surfaces.files import read_triangles
+from rigs.vessels import saved, tube
+
+REAL = {
+    "carotid_sphinxsys_fluid.stl": (None, 3),
+    "aorta_vmtk_open.stl": (None, 3),
+    "aortoiliac_simvascular_demo.vtp": ("cm", 3),
+    "coronary_dfemtoolz/m1_fluid.stl": (None, 7),
+}
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("surfaces")
+    return lambda *shape, suffix=".stl", **options: (
+        saved(folder / f"vessel{suffix}", *shape, **options).read_bytes(),
+        suffix,
+    )
+
+
+@given(
+    seed=st.integers(0, 999),
+    capped=st.booleans(),
+    slant=st.floats(0, 0.8),
+    around=st.integers(8, 40),
+    unit=st.sampled_from([("mm", 1), ("cm", 10), ("m", 1000)]),
+    form=st.sampled_from([{"binary": True}, {"binary": False}, {"suffix": ".obj"}]),
+)
+def test_openings_are_found_however_the_file_was_saved(stored, seed, capped, slant, around, unit, form):
+    random = np.random.default_rng(seed)
+    points, triangles = tube(around=around, along=12, capped=capped, slant=slant)
+    turn = Rotation.random(rng=random)
+    triangles = random.permutation(np.where(random.random((len(triangles), 1)) < 0.5, triangles, triangles[:, ::-1]))
+    surface = read_surface(*stored((turn.apply(points) + 50) / unit[1], triangles, **form), unit[0])
+
+    wide, narrow = surface.openings
+    assert wide.diameter_mm == pytest.approx(4 * np.sqrt(np.sinc(2 / around)), rel=0.005)
+    assert turn.apply([wide.axis, narrow.axis], inverse=True)[:, 2] == pytest.approx([-1, 1], abs=0.001)
+    assert narrow.centre_mm == pytest.approx(turn.apply([0, 0, 20]) + 50, abs=0.01)
+    own = turn.apply(surface.wall.points - 50, inverse=True)[:, :2]
+    assert (np.vecdot(turn.apply(surface.wall.point_normals, inverse=True)[:, :2], own) > 1.5).all()
+
+
+def test_the_unit_is_taken_only_where_one_fits(stored):
+    points, triangles = tube(radius=5, length=60)
+    assert [read_surface(*stored(points / mm, triangles)).unit for mm in (1, 1000)] == ["mm", "m"]
+    with pytest.raises(Refused, match=r"in mm and in cm; state the unit"):
+        read_surface(*stored(points / 4, triangles))
+
+
+def holed(points, triangles):
+    return points, np.delete(triangles, 300, axis=0)
+
+
+def finned(points, triangles):
+    return np.vstack([points, [9, 9, 9]]), np.vstack([triangles, [*triangles[300, :2], len(points)]])
+
+
+def pointed(points, triangles):
+    return np.vstack([points[:-1], [0, 0, 26]]), triangles
+
+
+def doubled(points, triangles):
+    return np.vstack([points, points + 30]), np.vstack([triangles, triangles + len(points)])
+
+
+@pytest.mark.parametrize(
+    ("shape", "reason"),
+    [
+        (holed(*tube()), "a hole in its wall at"),
+        (finned(*tube()), "three or more triangles share an edge"),
+        (doubled(*tube()), "2 separate pieces"),
+        (pointed(*tube(capped=True)), "has 1 openings"),
+    ],
+)
+def test_a_broken_surface_is_refused_with_its_fault(stored, shape, reason):
+    with pytest.raises(Refused, match=reason):
+        read_surface(*stored(*shape), "mm")
+
+
+def test_a_vessel_that_runs_through_itself_is_refused(stored):
+    points, triangles = tube(length=70, bend=7, along=90)
+    points[:, 1] += np.linspace(0, 1.5, len(points))
+    with pytest.raises(Refused, match="passes through itself"):
+        mesh_surface(*stored(points, triangles), "mm", level=0)
+
+
+@given(data=st.data(), form=st.sampled_from([{"binary": True}, {"binary": False}, {"suffix": ".obj"}]))
+def test_a_damaged_file_is_read_or_refused(stored, data, form):
+    content, suffix = stored(*tube(around=8, along=4, capped=True), **form)
+    start = data.draw(st.integers(0, len(content)))
+    content = content[:start] + data.draw(st.binary(max_size=6)) + content[start + data.draw(st.integers(0, 400)) :]
+    try:
+        assert len(read_surface(content, suffix, "mm").openings) >= 2
+    except Refused as refusal:
+        assert "surface" in str(refusal)
+
+
+def test_the_centreline_of_a_bend_is_its_arc(stored):
+    line = centreline(read_surface(*stored(*tube(length=40, bend=2, along=60)), "mm"), 1, 2)
+    arm = line.points_mm - [20, 0, 0]
+    assert np.linalg.norm(arm, axis=1) == pytest.approx(20, abs=0.05)
+    assert line.radii_mm == pytest.approx(2 - 0.02 * np.arctan2(arm[:, 2], -arm[:, 0]), rel=0.01)
+
+
+def test_a_pipe_from_a_file_has_poiseuilles_wall_shear_from_either_end(stored):
+    vessel = mesh_surface(*stored(*tube(around=48, capped=True, slant=0.3)), "mm", inlet=2, level=0)
+    flow = solve(vessel.mesh, Conditions(flow_ml_min=6))
+    z = vessel.mesh.points_mm[vessel.mesh.topology.wall_nodes[vessel.on_patient], 2]
+    assert (z.min(), z.max()) == pytest.approx((-0.6, 20.6), abs=0.2)
+    expected = 4 * VISCOSITY_PA_S * 100 / np.pi / (2 - 0.002 * z) ** 3
+    assert flow.wss_pa[vessel.on_patient] == pytest.approx(expected, rel=0.03)
+    assert vessel.inlet.number == 2 and flow.velocity_mm_s[:, 2].mean() < 0
+
+
+def test_the_coronarys_openings_are_those_that_its_makers_marked(data):
+    folder = data / "vessels" / "coronary_dfemtoolz"
+    centres = np.array([o.centre_mm for o in read_surface((folder / "m1_fluid.stl").read_bytes(), ".stl").openings])
+    marked = [read_triangles((folder / f"BC{k}.stl").read_bytes(), ".stl")[0].mean(axis=0) for k in range(7)]
+    distances = np.linalg.norm(np.array(marked)[:, None] - centres, axis=2)
+    assert distances[0].argmin() == 0 and sorted(distances.argmin(axis=1)) == list(range(7))
+    assert distances.min(axis=1).max() < 0.2
+
+
+@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize(("level", "speed"), [(0, 20), pytest.param(1, 46.9, marks=pytest.mark.soak)])
+def test_each_patient_surface_solves(data, name, level, speed):
+    file, (unit, openings) = data / "vessels" / name, REAL[name]
+    vessel = mesh_surface(file.read_bytes(), file.suffix, unit, level=level)
+    flow = solve(vessel.mesh, Conditions(speed))
+    assert len(flow.outflows_ml_min) == openings - 1 and (flow.outflows_ml_min > 0).all()
+    assert flow.outflows_ml_min.sum() == pytest.approx(flow.inflow_ml_min, rel=1e-4)
+    assert flow.inflow_ml_min == pytest.approx(0.06 * speed * np.pi * vessel.inlet.diameter_mm**2 / 4, rel=0.01)
