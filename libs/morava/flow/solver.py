@@ -84,3 +84,9 @@ def solve(mesh: Mesh, conditions: Conditions, start: Start | None = None, tolera
         search.factorisations,
         Start(state, search.inverse),
     )
+
+
+def anchored(mesh: Mesh, conditions: Conditions) -> Start:
+    """The best start for many flows near this one: its factor is taken at the solution itself."""
+    state, equations = solve(mesh, conditions).start.state, Equations(mesh, conditions)
+    return Start(state, equations.invert(state, equations.reynolds))

@@ -20,6 +20,13 @@ Rings = tuple[tuple[float, int], ...]
 COARSE: Rings = ((0.45, 2), (0.8, 3), (1.0, 3))
 
 
+def graded_rings(count: int, edges: int, crowding: float) -> Rings:
+    """Rings that draw together towards the wall as `crowding` goes from 0 to 1, with `edges` there."""
+    even = np.arange(1, count + 1) / count
+    radii = even + crowding * even * (1 - even)
+    return tuple((float(r), min(edges, 2 * k + 2 + k // 2)) for k, r in enumerate(radii[:-1])) + ((1.0, edges),)
+
+
 @dataclass(frozen=True, eq=False)
 class Section:
     """Quadratic triangles on the unit disc, or its half with y >= 0. The quarters are mirror images.
@@ -47,10 +54,10 @@ class Section:
         a, b = reference.TRIANGLE_EDGES.T
         middle = np.where(r[:, a] * r[:, b] > 0, (angle[:, a] + angle[:, b]) / 2, angle[:, a] + angle[:, b])
         quarter = np.hstack([r, (r[:, a] + r[:, b]) / 2]) * np.exp(1j * np.hstack([angle, middle]))
-        # Edges that touch the axis's ring stay straight, since polar curves would fold the triangles there.
-        core = np.minimum(r[:, a], r[:, b]) < rings[0][0] + 1e-9
-        core &= r[:, a] != r[:, b]
-        quarter[:, 3:] = np.where(core, (quarter[:, a] + quarter[:, b]) / 2, quarter[:, 3:])
+        # Polar curves between rings misjudge Poiseuille's shear at the corners, and straight lines at the midpoints.
+        # Halfway between the two, the error is even and half as large.
+        halfway = quarter[:, 3:] / 2 + (quarter[:, a] + quarter[:, b]) / 4
+        quarter[:, 3:] = np.where(r[:, a] != r[:, b], halfway, quarter[:, 3:])
         nodes = np.vstack([quarter, -quarter.conj()] + ([] if half else [-quarter, quarter.conj()]))
         keys, first, numbers = np.unique(np.round(nodes, 9), return_index=True, return_inverse=True)
         points = nodes.ravel()[first]
@@ -63,7 +70,7 @@ class Section:
         return np.hypot(*self.points.T) > 1 - 1e-9
 
     def sweep(self, nodes: Array) -> Array:
-        """Elements x 10 through `nodes`, stations x section nodes. They are positive if (x, y, onwards) is right-handed.
+        """Elements x 10 through `nodes`, stations x section nodes: positive if (x, y, onwards) is right-handed.
 
         Each prism is cut into three by the order of its corners, so that neighbours cut their common side alike.
         """

@@ -12,7 +12,7 @@ import numpy as np
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.flow.conditions import Conditions
+from morava.flow.conditions import Conditions, reynolds_number
 from morava.flow.fem import elements, geometry, reference
 from morava.flow.fem.frontal import Factor
 from morava.flow.fem.inflow import developed_speeds
@@ -38,7 +38,9 @@ class Equations:
         self.diameter_mm = math.sqrt(4 * area_mm2 / math.pi)
         self.speed_mm_s = conditions.inflow_mm_s(area_mm2)
         self.stress_pa = conditions.viscosity_pa_s * self.speed_mm_s / self.diameter_mm
-        self.reynolds = conditions.density_kg_m3 * self.speed_mm_s * self.diameter_mm / conditions.viscosity_pa_s / 1e6
+        self.reynolds = reynolds_number(
+            conditions.density_kg_m3, self.speed_mm_s, self.diameter_mm, conditions.viscosity_pa_s
+        )
         self.inflow = math.pi / 4 / mesh.copies
         points = mesh.points_mm / self.diameter_mm
         self._metrics = geometry.metrics(points, space.tets)
@@ -98,7 +100,7 @@ class Equations:
         return np.bincount(self.space.outlet_numbers, through)
 
     def reactions(self, table: Array, reynolds: float) -> Array:
-        """The weak form for every node's test functions. Where a velocity is imposed, that is the force on the fluid."""
+        """The weak form for each node's test functions: where velocity is imposed, the force on the fluid."""
         out = np.zeros_like(table)
         elements.residual(table, table[:, 3], self.space.tets, self._metrics, reynolds, out)
         velocities, drag = self._backflow(table, reynolds)

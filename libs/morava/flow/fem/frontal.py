@@ -1,10 +1,12 @@
 """A multifrontal block LU factorisation in single precision, summed straight from element matrices.
 
-A front [[A, B], [C, D]] is stored as inv(A), C and inv(A) B, and hands D - C inv(A) B to its parent. So a solve is
+A front [[A, B], [C, D]] is stored as inv(A), C transposed and inv(A) B, and hands D - C inv(A) B to its parent. So a solve is
 three matrix-vector products a front, and reads each stored number once. Pivoting stays within A.
+Since a solve runs at the speed of memory, each stored row is rounded to 16-bit integers and a scale.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -19,14 +21,13 @@ class Factor:
         """`batches` yields the element matrices in the fronts' order, any number at a time."""
         self._fronts = fronts
         pivots, borders = np.diff(fronts.pivots_from), np.diff(fronts.borders_from)
-        self._stored_from = np.append(0, np.cumsum(pivots * (pivots + 2 * borders)))
-        self._stored = np.zeros(self._stored_from[-1], np.float32)
+        self._stored_from = np.append(0, np.cumsum(pivots * (_padded(pivots) + 2 * _padded(borders))))
+        self._stored = np.zeros(self._stored_from[-1], np.int16)
+        self._scales = np.empty(3 * pivots.sum(), np.float32)
         waiting: dict[int, list[tuple[Array, Array]]] = {}
         matrices = np.empty((0, 0, 0), np.float32)
         for front, (k, m) in enumerate(zip(pivots.tolist(), borders.tolist(), strict=True)):
-            own = self._stored[self._stored_from[front] : self._stored_from[front + 1]]
-            a, c, solved = own[: k * k].reshape(k, k), own[k * k : k * (k + m)].reshape(m, k), own[k * (k + m) :]
-            b, d = np.zeros((k, m), np.float32), np.zeros((m, m), np.float32)
+            a, b, c, d = (np.zeros(shape, np.float32) for shape in ((k, k), (k, m), (m, k), (m, m)))
             places = fronts.in_front[fronts.elements_from[front] : fronts.elements_from[front + 1]]
             while len(places):
                 if not len(matrices):
@@ -40,16 +41,19 @@ class Factor:
             lu, exchanges, _ = lapack.sgetrf(a.T, overwrite_a=True)
             lapack.sgetri(lu, exchanges, lwork=64 * k, overwrite_lu=True)
             if m:
-                right = solved.reshape(k, m).T
-                blas.sgemm(1.0, b.T, a.T, c=right, overwrite_c=True)
-                blas.sgemm(-1.0, right, c.T, beta=1.0, c=d.T, overwrite_c=True)
+                b = blas.sgemm(1.0, b.T, a.T).T
+                blas.sgemm(-1.0, b.T, c.T, beta=1.0, c=d.T, overwrite_c=True)
                 rows = fronts.in_parent[fronts.borders_from[front] : fronts.borders_from[front + 1]]
                 waiting.setdefault(fronts.parents[front], []).append((d, rows))
+            stored, scales = self._stored[self._stored_from[front] :], self._scales[3 * fronts.pivots_from[front] :]
+            _store((a, c.T.copy(), b), stored, scales)
 
     def solve(self, right: Array) -> Array:
         """Unknowns are numbered in order of elimination."""
         x, fronts = right.astype(np.float32), self._fronts
-        _substitute(x, self._stored, self._stored_from, fronts.pivots_from, fronts.borders_from, fronts.borders)
+        _substitute(
+            x, self._stored, self._scales, self._stored_from, fronts.pivots_from, fronts.borders_from, fronts.borders
+        )
         return x
 
 
@@ -88,44 +92,89 @@ def _add_update(update: Array, places: Array, a: Array, b: Array, c: Array, d: A
 
 
 @kernel
-def _multiply(matrix: Array, vector: Array, out: Array) -> None:
-    """Four rows at a time, which keeps enough reads in flight to run at the speed of memory."""
+def _padded(length: Any) -> Any:
+    """Stored rows are whole vectors long, so that no loop over one has a scalar tail."""
+    return (length + 15) // 16 * 16
+
+
+@kernel
+def _store(blocks: tuple[Array, Array, Array], stored: Array, scales: Array) -> None:
+    at = row = 0
+    for block in blocks:
+        bits = block.view(np.int32)
+        for i in range(len(block)):
+            # Magnitudes order as their bits do, and a maximum of integers vectorises.
+            largest = np.int32(1 << 24)
+            for j in range(block.shape[1]):
+                largest = max(largest, np.int32(bits[i, j] & 0x7FFFFFFF))
+            scales[row] = np.int32(largest).view(np.float32) / np.float32(32767) + np.float32(1e-30)
+            target, factor = stored[at : at + block.shape[1]], np.float32(1) / scales[row]
+            for j in range(len(target)):
+                target[j] = np.int32(np.rint(block[i, j] * factor))
+            at, row = at + _padded(len(target)), row + 1
+
+
+@kernel
+def _multiply(matrix: Array, scales: Array, vector: Array, out: Array) -> None:
+    """Four rows at a time, which share the vector's reads."""
     n, last = len(vector), len(out) - 1
     for i in range(0, len(out), 4):
         j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        a, b, c, d = matrix[i * n :], matrix[j * n :], matrix[k * n :], matrix[m * n :]
+        a, b, c, d = np.uint64(i * n), np.uint64(j * n), np.uint64(k * n), np.uint64(m * n)
         p = q = r = s = np.float32(0)
-        for column in range(n):
+        for column in range(np.uint64(n)):
             x = vector[column]
-            p, q, r, s = p + a[column] * x, q + b[column] * x, r + c[column] * x, s + d[column] * x
-        out[i], out[j], out[k], out[m] = p, q, r, s
+            p, q = p + np.float32(matrix[a + column]) * x, q + np.float32(matrix[b + column]) * x
+            r, s = r + np.float32(matrix[c + column]) * x, s + np.float32(matrix[d + column]) * x
+        out[i], out[j], out[k], out[m] = p * scales[i], q * scales[j], r * scales[k], s * scales[m]
+
+
+@kernel
+def _combine(matrix: Array, weights: Array, out: Array) -> None:
+    """Add the weighted rows to `out`."""
+    n, last, zero = len(out), len(weights) - 1, np.float32(0)
+    for i in range(0, len(weights), 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        a, b, c, d = np.uint64(i * n), np.uint64(j * n), np.uint64(k * n), np.uint64(m * n)
+        p, q, r, s = (
+            weights[i],
+            weights[j] if j > i else zero,
+            weights[k] if k > j else zero,
+            weights[m] if m > k else zero,
+        )
+        for column in range(np.uint64(n)):
+            out[column] += (
+                p * np.float32(matrix[a + column])
+                + q * np.float32(matrix[b + column])
+                + r * np.float32(matrix[c + column])
+                + s * np.float32(matrix[d + column])
+            )
 
 
 @kernel
 def _substitute(
-    x: Array, stored: Array, stored_from: Array, pivots_from: Array, borders_from: Array, borders: Array
+    x: Array, stored: Array, scales: Array, stored_from: Array, pivots_from: Array, borders_from: Array, borders: Array
 ) -> None:
-    early, late = np.empty_like(x), np.empty_like(x)
-    for front in range(len(stored_from) - 1):
-        own, border = (
-            x[pivots_from[front] : pivots_from[front + 1]],
-            borders[borders_from[front] : borders_from[front + 1]],
-        )
+    early, late, count = np.zeros(len(x) + 16, np.float32), np.zeros(len(x) + 16, np.float32), len(stored_from) - 1
+    for step in range(2 * count):
+        front = min(step, 2 * count - 1 - step)
+        own = x[pivots_from[front] : pivots_from[front + 1]]
+        border = borders[borders_from[front] : borders_from[front + 1]]
         k, m = len(own), len(border)
-        _multiply(stored[stored_from[front] :], own, early[:k])
-        _multiply(stored[stored_from[front] + k * k :], early[:k], late[:m])
-        for i in range(k):
-            own[i] = early[i]
-        for i in range(m):
-            x[border[i]] -= late[i]
-    for front in range(len(stored_from) - 2, -1, -1):
-        own, border = (
-            x[pivots_from[front] : pivots_from[front + 1]],
-            borders[borders_from[front] : borders_from[front + 1]],
-        )
-        k, m = len(own), len(border)
-        for i in range(m):
-            late[i] = x[border[i]]
-        _multiply(stored[stored_from[front] + k * (k + m) :], late[:m], early[:k])
-        for i in range(k):
-            own[i] -= early[i]
+        blocks, rows = stored[stored_from[front] :], scales[3 * pivots_from[front] :]
+        if step < count:
+            for i in range(k):
+                early[i] = own[i]
+            _multiply(blocks, rows, early[: _padded(k)], own)
+            for i in range(k):
+                early[i] = own[i] * rows[k + i]
+            late[: _padded(m)] = 0
+            _combine(blocks[k * _padded(k) :], early[:k], late[: _padded(m)])
+            for i in range(m):
+                x[border[i]] -= late[i]
+        else:
+            for i in range(m):
+                late[i] = x[border[i]]
+            _multiply(blocks[k * (_padded(k) + _padded(m)) :], rows[2 * k :], late[: _padded(m)], early[:k])
+            for i in range(k):
+                own[i] -= early[i]
