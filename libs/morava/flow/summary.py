@@ -1,15 +1,17 @@
 """A flow in figures."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from morava.arrays import Array
-from morava.flow.conditions import ML_MIN_PER_MM3_S, check_positive
+from morava.flow.conditions import ML_MIN_PER_MM3_S, Conditions, check_positive
 from morava.flow.fem import reference
 from morava.flow.mesh import INLET, OUTLET, Mesh
-from morava.flow.solver import Flow
+
+if TYPE_CHECKING:
+    from morava.flow.solver import Flow
 
 LOW_SHEAR_PA = 0.4
 
@@ -43,14 +45,25 @@ def mean_pressure_pa(mesh: Mesh, pressure_pa: Array, label: int) -> float:
     return float(np.average(pressure_pa[faces] @ reference.TRIANGLE_VALUES.T, weights=areas))
 
 
-def flow_figures(flow: Flow, outlets: Sequence[str]) -> dict[str, Any]:
-    """`outlets` names them, in the mesh's order."""
-    mesh, conditions = flow.mesh, flow.conditions
+def boundary_conditions(conditions: Conditions, speed_mm_s: float, inflow_ml_min: float) -> dict[str, Any]:
     laws: dict[str, Any] = {"outlets": "do-nothing"}
     if conditions.flow_split:
         laws = {"outlets": "flow split", "flow_split": list(conditions.shares)}
     elif conditions.resistances_pa_s_ml:
         laws = {"outlets": "resistance", "resistances_pa_s_ml": list(conditions.resistances_pa_s_ml)}
+    return {
+        "inlet": "fully developed" if conditions.profile is None else "given profile",
+        "mean_velocity_mm_s": speed_mm_s,
+        "flow_ml_min": inflow_ml_min,
+        "wall": "rigid, no slip",
+        **laws,
+    }
+
+
+def flow_figures(flow: "Flow", outlets: Sequence[str]) -> dict[str, Any]:
+    """`outlets` names them, in the mesh's order."""
+    mesh, conditions = flow.mesh, flow.conditions
+    speed_mm_s = flow.inflow_ml_min / ML_MIN_PER_MM3_S / mesh.area_mm2(INLET)
     return {
         "reynolds": flow.reynolds,
         "flow_split": dict(zip(outlets, (flow.outflows_ml_min / flow.inflow_ml_min).tolist(), strict=True)),
@@ -60,13 +73,7 @@ def flow_figures(flow: Flow, outlets: Sequence[str]) -> dict[str, Any]:
             name: mean_pressure_pa(mesh, flow.pressure_pa, label) for label, name in enumerate(outlets, OUTLET)
         },
         "mass_imbalance": float(abs(flow.outflows_ml_min.sum() / flow.inflow_ml_min - 1)),
-        "boundary_conditions": {
-            "inlet": "fully developed" if conditions.profile is None else "given profile",
-            "mean_velocity_mm_s": flow.inflow_ml_min / ML_MIN_PER_MM3_S / mesh.area_mm2(INLET),
-            "flow_ml_min": flow.inflow_ml_min,
-            "wall": "rigid, no slip",
-            **laws,
-        },
+        "boundary_conditions": boundary_conditions(conditions, speed_mm_s, flow.inflow_ml_min),
         "velocity_nodes": len(mesh.points_mm),
         "elements": len(mesh.topology.tets),
         "mirrored": mesh.copies > 1,

@@ -24,7 +24,7 @@ def graded_rings(count: int, edges: int, crowding: float) -> Rings:
     """Rings that draw together towards the wall as `crowding` goes from 0 to 1, with `edges` there."""
     even = np.arange(1, count + 1) / count
     radii = even + crowding * even * (1 - even)
-    return tuple((float(r), min(edges, 2 * k + 2 + k // 2)) for k, r in enumerate(radii[:-1])) + ((1.0, edges),)
+    return (*((float(r), min(edges, 2 * k + 2 + k // 2)) for k, r in enumerate(radii[:-1])), (1.0, edges))
 
 
 @dataclass(frozen=True, eq=False)

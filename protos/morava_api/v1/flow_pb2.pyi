@@ -167,20 +167,32 @@ class PredictFlowRequest(_message.Message):
     SHAPE_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
     WANTS_WALL_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    WANTS_VTU_FIELD_NUMBER: _builtins.int
+    WANTS_PICTURE_FIELD_NUMBER: _builtins.int
     shape: _builtins.str
     wants_wall: _builtins.bool
+    wants_vtu: _builtins.bool
+    wants_picture: _builtins.bool
     @_builtins.property
     def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
+    @_builtins.property
+    def model(self) -> _blobs_pb2.BlobRef:
+        """A zipped model folder from `morava flow train`. Without one, the shipped surrogate answers."""
+
     def __init__(
         self,
         *,
         shape: _builtins.str = ...,
         parameters: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         wants_wall: _builtins.bool = ...,
+        model: _blobs_pb2.BlobRef | None = ...,
+        wants_vtu: _builtins.bool = ...,
+        wants_picture: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["parameters", b"parameters", "shape", b"shape", "wants_wall", b"wants_wall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "parameters", b"parameters", "shape", b"shape", "wants_picture", b"wants_picture", "wants_vtu", b"wants_vtu", "wants_wall", b"wants_wall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -192,19 +204,29 @@ class PredictFlowResponse(_message.Message):
 
     SUMMARY_JSON_FIELD_NUMBER: _builtins.int
     WALL_FIELD_NUMBER: _builtins.int
+    VTU_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
     summary_json: _builtins.str
     """What `morava flow predict --json` prints."""
     @_builtins.property
     def wall(self) -> Global___WallMap: ...
+    @_builtins.property
+    def vtu(self) -> _blobs_pb2.BlobRef: ...
+    @_builtins.property
+    def picture(self) -> _blobs_pb2.BlobRef:
+        """A PNG."""
+
     def __init__(
         self,
         *,
         summary_json: _builtins.str = ...,
         wall: Global___WallMap | None = ...,
+        vtu: _blobs_pb2.BlobRef | None = ...,
+        picture: _blobs_pb2.BlobRef | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["wall", b"wall"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "vtu", b"vtu", "wall", b"wall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["summary_json", b"summary_json", "wall", b"wall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "summary_json", b"summary_json", "vtu", b"vtu", "wall", b"wall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -238,12 +260,36 @@ class SolveFlowRequest(_message.Message):
     SURFACE_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
     WANTS_WALL_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    FLOW_SPLIT_FIELD_NUMBER: _builtins.int
+    RESISTANCES_PA_S_ML_FIELD_NUMBER: _builtins.int
+    LOW_SHEAR_PA_FIELD_NUMBER: _builtins.int
+    WANTS_VTU_FIELD_NUMBER: _builtins.int
+    WANTS_PICTURE_FIELD_NUMBER: _builtins.int
+    SUFFIX_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    INLET_FIELD_NUMBER: _builtins.int
     shape: _builtins.str
     wants_wall: _builtins.bool
+    level: _builtins.int
+    """0 to 3; 1 by default."""
+    low_shear_pa: _builtins.float
+    wants_vtu: _builtins.bool
+    wants_picture: _builtins.bool
+    suffix: _builtins.str
+    """For a surface: ".stl", ".vtp" or ".obj"; "mm", "cm" or "m"; and the number of the opening that is the inlet."""
+    unit: _builtins.str
+    inlet: _builtins.int
     @_builtins.property
     def surface(self) -> _blobs_pb2.BlobRef: ...
     @_builtins.property
     def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
+    @_builtins.property
+    def flow_split(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """At most one of these two, with a value for each outlet."""
+
+    @_builtins.property
+    def resistances_pa_s_ml(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     def __init__(
         self,
         *,
@@ -251,13 +297,39 @@ class SolveFlowRequest(_message.Message):
         surface: _blobs_pb2.BlobRef | None = ...,
         parameters: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         wants_wall: _builtins.bool = ...,
+        level: _builtins.int | None = ...,
+        flow_split: _abc.Iterable[_builtins.float] | None = ...,
+        resistances_pa_s_ml: _abc.Iterable[_builtins.float] | None = ...,
+        low_shear_pa: _builtins.float | None = ...,
+        wants_vtu: _builtins.bool = ...,
+        wants_picture: _builtins.bool = ...,
+        suffix: _builtins.str = ...,
+        unit: _builtins.str | None = ...,
+        inlet: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["shape", b"shape", "surface", b"surface", "vessel", b"vessel"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_inlet", b"_inlet", "_level", b"_level", "_low_shear_pa", b"_low_shear_pa", "_unit", b"_unit", "inlet", b"inlet", "level", b"level", "low_shear_pa", b"low_shear_pa", "shape", b"shape", "surface", b"surface", "unit", b"unit", "vessel", b"vessel"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["parameters", b"parameters", "shape", b"shape", "surface", b"surface", "vessel", b"vessel", "wants_wall", b"wants_wall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_inlet", b"_inlet", "_level", b"_level", "_low_shear_pa", b"_low_shear_pa", "_unit", b"_unit", "flow_split", b"flow_split", "inlet", b"inlet", "level", b"level", "low_shear_pa", b"low_shear_pa", "parameters", b"parameters", "resistances_pa_s_ml", b"resistances_pa_s_ml", "shape", b"shape", "suffix", b"suffix", "surface", b"surface", "unit", b"unit", "vessel", b"vessel", "wants_picture", b"wants_picture", "wants_vtu", b"wants_vtu", "wants_wall", b"wants_wall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__inlet: _TypeAlias = _typing.Literal["inlet"]  # noqa: Y015
+    _WhichOneofArgType__inlet: _TypeAlias = _typing.Literal["_inlet", b"_inlet"]  # noqa: Y015
+    _WhichOneofReturnType__level: _TypeAlias = _typing.Literal["level"]  # noqa: Y015
+    _WhichOneofArgType__level: _TypeAlias = _typing.Literal["_level", b"_level"]  # noqa: Y015
+    _WhichOneofReturnType__low_shear_pa: _TypeAlias = _typing.Literal["low_shear_pa"]  # noqa: Y015
+    _WhichOneofArgType__low_shear_pa: _TypeAlias = _typing.Literal["_low_shear_pa", b"_low_shear_pa"]  # noqa: Y015
+    _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
+    _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
     _WhichOneofReturnType_vessel: _TypeAlias = _typing.Literal["shape", "surface"]  # noqa: Y015
     _WhichOneofArgType_vessel: _TypeAlias = _typing.Literal["vessel", b"vessel"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__inlet) -> _WhichOneofReturnType__inlet | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__level) -> _WhichOneofReturnType__level | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low_shear_pa) -> _WhichOneofReturnType__low_shear_pa | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_vessel) -> _WhichOneofReturnType_vessel | None: ...
 
 Global___SolveFlowRequest: _TypeAlias = SolveFlowRequest  # noqa: Y015
@@ -268,20 +340,124 @@ class SolveFlowResponse(_message.Message):
 
     SUMMARY_JSON_FIELD_NUMBER: _builtins.int
     WALL_FIELD_NUMBER: _builtins.int
+    VTU_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
     summary_json: _builtins.str
     """What `morava flow solve --json` prints."""
     @_builtins.property
     def wall(self) -> Global___WallMap: ...
+    @_builtins.property
+    def vtu(self) -> _blobs_pb2.BlobRef: ...
+    @_builtins.property
+    def picture(self) -> _blobs_pb2.BlobRef:
+        """A PNG."""
+
     def __init__(
         self,
         *,
         summary_json: _builtins.str = ...,
         wall: Global___WallMap | None = ...,
+        vtu: _blobs_pb2.BlobRef | None = ...,
+        picture: _blobs_pb2.BlobRef | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["wall", b"wall"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "vtu", b"vtu", "wall", b"wall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["summary_json", b"summary_json", "wall", b"wall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "summary_json", b"summary_json", "vtu", b"vtu", "wall", b"wall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SolveFlowResponse: _TypeAlias = SolveFlowResponse  # noqa: Y015
+
+@_typing.final
+class SolveCaseRequest(_message.Message):
+    """One case of a sweep."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ParametersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class CentreEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SHAPE_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    CENTRE_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    shape: _builtins.str
+    level: _builtins.int
+    @_builtins.property
+    def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
+    @_builtins.property
+    def centre(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """The middle of the sweep's ranges. A worker keeps that flow and its factor, and starts each case from them."""
+
+    def __init__(
+        self,
+        *,
+        shape: _builtins.str = ...,
+        parameters: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        centre: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        level: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["centre", b"centre", "level", b"level", "parameters", b"parameters", "shape", b"shape"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SolveCaseRequest: _TypeAlias = SolveCaseRequest  # noqa: Y015
+
+@_typing.final
+class SolveCaseResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CASE_NPZ_FIELD_NUMBER: _builtins.int
+    case_npz: _builtins.bytes
+    """The case's file in the sweep's folder. An impossible shape or a failed solve is a case too, with its reason."""
+    def __init__(
+        self,
+        *,
+        case_npz: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_npz", b"case_npz"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SolveCaseResponse: _TypeAlias = SolveCaseResponse  # noqa: Y015

@@ -50,6 +50,11 @@ class FlowServiceStub:
                 request_serializer=morava__api_dot_v1_dot_flow__pb2.SolveFlowRequest.SerializeToString,
                 response_deserializer=morava__api_dot_v1_dot_flow__pb2.SolveFlowResponse.FromString,
                 _registered_method=True)
+        self.SolveCase = channel.unary_unary(
+                '/morava_api.v1.FlowService/SolveCase',
+                request_serializer=morava__api_dot_v1_dot_flow__pb2.SolveCaseRequest.SerializeToString,
+                response_deserializer=morava__api_dot_v1_dot_flow__pb2.SolveCaseResponse.FromString,
+                _registered_method=True)
 
 
 class FlowServiceServicer:
@@ -76,6 +81,12 @@ class FlowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SolveCase(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FlowServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -93,6 +104,11 @@ def add_FlowServiceServicer_to_server(servicer, server):
                     servicer.SolveFlow,
                     request_deserializer=morava__api_dot_v1_dot_flow__pb2.SolveFlowRequest.FromString,
                     response_serializer=morava__api_dot_v1_dot_flow__pb2.SolveFlowResponse.SerializeToString,
+            ),
+            'SolveCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.SolveCase,
+                    request_deserializer=morava__api_dot_v1_dot_flow__pb2.SolveCaseRequest.FromString,
+                    response_serializer=morava__api_dot_v1_dot_flow__pb2.SolveCaseResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -177,6 +193,33 @@ class FlowService:
             '/morava_api.v1.FlowService/SolveFlow',
             morava__api_dot_v1_dot_flow__pb2.SolveFlowRequest.SerializeToString,
             morava__api_dot_v1_dot_flow__pb2.SolveFlowResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SolveCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/morava_api.v1.FlowService/SolveCase',
+            morava__api_dot_v1_dot_flow__pb2.SolveCaseRequest.SerializeToString,
+            morava__api_dot_v1_dot_flow__pb2.SolveCaseResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,6 +38,7 @@ class FlowServiceStub:
     PredictFlow: _grpc.UnaryUnaryMultiCallable[_flow_pb2.PredictFlowRequest, _flow_pb2.PredictFlowResponse]
     SolveFlow: _grpc.UnaryUnaryMultiCallable[_flow_pb2.SolveFlowRequest, _flow_pb2.SolveFlowResponse]
     """Queued, and done by any replica."""
+    SolveCase: _grpc.UnaryUnaryMultiCallable[_flow_pb2.SolveCaseRequest, _flow_pb2.SolveCaseResponse]
 
 @_typing.type_check_only
 class FlowServiceAsyncStub(FlowServiceStub):
@@ -49,6 +50,7 @@ class FlowServiceAsyncStub(FlowServiceStub):
     PredictFlow: _aio.UnaryUnaryMultiCallable[_flow_pb2.PredictFlowRequest, _flow_pb2.PredictFlowResponse]  # type: ignore[assignment]
     SolveFlow: _aio.UnaryUnaryMultiCallable[_flow_pb2.SolveFlowRequest, _flow_pb2.SolveFlowResponse]  # type: ignore[assignment]
     """Queued, and done by any replica."""
+    SolveCase: _aio.UnaryUnaryMultiCallable[_flow_pb2.SolveCaseRequest, _flow_pb2.SolveCaseResponse]  # type: ignore[assignment]
 
 class FlowServiceServicer(metaclass=_abc_1.ABCMeta):
     """Blood flow, on the simulation service. Arrays are little-endian bytes, row by row."""
@@ -75,5 +77,12 @@ class FlowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_flow_pb2.SolveFlowResponse, _abc.Awaitable[_flow_pb2.SolveFlowResponse]]:
         """Queued, and done by any replica."""
+
+    @_abc_1.abstractmethod
+    def SolveCase(
+        self,
+        request: _flow_pb2.SolveCaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_flow_pb2.SolveCaseResponse, _abc.Awaitable[_flow_pb2.SolveCaseResponse]]: ...
 
 def add_FlowServiceServicer_to_server(servicer: FlowServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

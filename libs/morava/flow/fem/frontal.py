@@ -1,8 +1,8 @@
 """A multifrontal block LU factorisation in single precision, summed straight from element matrices.
 
-A front [[A, B], [C, D]] is stored as inv(A), C transposed and inv(A) B, and hands D - C inv(A) B to its parent. So a solve is
-three matrix-vector products a front, and reads each stored number once. Pivoting stays within A.
-Since a solve runs at the speed of memory, each stored row is rounded to 16-bit integers and a scale.
+A front [[A, B], [C, D]] is stored as inv(A), C transposed and inv(A) B, and hands D - C inv(A) B to its parent.
+Pivoting stays within A. A solve is three matrix-vector products a front and runs at the speed of memory, so each
+stored row is rounded to 16-bit integers and a scale. The iteration round it makes up for that.
 """
 
 from collections.abc import Iterator

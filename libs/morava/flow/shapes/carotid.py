@@ -36,7 +36,7 @@ def _layout(level: int) -> tuple[Section, Topology, Array]:
     size, left = len(section.points), section.points[:, 0] >= 0
     numbers = np.arange(size * sum(2 * n + 1 for n in layers)).reshape(-1, size)
     firsts = np.cumsum([0, *(2 * n + 1 for n in layers[:-1])])
-    common, internal, external = numbers[firsts]
+    common, internal = numbers[firsts[:2]]
     # Looking away from the fold, each limb's left side is the next one's right.
     numbers[firsts[1], left] = internal[left] = common[section.mirror[left]]
     numbers[firsts[2], ~left] = common[section.mirror[~left]]
