@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from morava.errors import Refused
 from morava.tables.description import describe
 from morava.tables.reading import from_frame, read_table
-from morava.tables.table import MAX_TABLE_BYTES, Reading
+from morava.tables.table import MAX_TABLE_BYTES, Kind, Reading
 
 ROWS = [
     ["id", "seen", "age", "crp", "sex"],
@@ -199,3 +199,10 @@ def test_describe_agrees_with_pandas_and_points_at_outliers():
     )
     assert found["histogram"]["counts"] == np.histogram(values.dropna(), 20)[0].tolist()
     assert (found["missing"], found["outlier_lines"]) == (1, [101])
+
+
+@pytest.mark.parametrize(("second", "ages"), [(",years,kg", [50, 60, 70]), ("z,40 y,70 kg", [40, 50, 60, 70])])
+def test_a_row_of_units_is_skipped_under_expected_names_too(second, ages):
+    text = f"name,age,weight\n{second}\na,50,80\nb,60,90\nc,70,85\n"
+    table = read_table(text.encode(), expected={"age": Kind.NUMERIC, "weight": Kind.NUMERIC})
+    assert table.column("age").values.tolist() == ages

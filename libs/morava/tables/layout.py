@@ -36,10 +36,10 @@ def find_layout(rows: Rows, header: int | None, expected: Collection[str] = ()) 
     if header == 0:
         return Layout(None, wide[0])
     wanted = set(map(loose, expected))
+    numeric = _numeric_columns([rows[place] for place in wide[len(wide) // 2 :]])
     for place in wide[:20] if wanted else ():
         if len(wanted & set(map(loose, rows[place]))) > len(wanted) / 2:
-            return Layout(place, place + 1)
-    numeric = _numeric_columns([rows[place] for place in wide[len(wide) // 2 :]])
+            return Layout(place, place + 1 + any(_holds_units(row, numeric) for row in rows[place + 1 : place + 2]))
     if not numeric:
         return Layout(None, wide[0]) if _recurs(rows, wide) else Layout(wide[0], wide[0] + 1)
     leading: list[int] = []
@@ -80,6 +80,12 @@ def unique_names(header: Sequence[str], width: int) -> list[str]:
             name = f"{stem}_{(copy := copy + 1)}"
         names[name] = None
     return list(names)
+
+
+def _holds_units(row: Sequence[str], numeric: set[int]) -> bool:
+    """Words, and no number, in the columns of numbers. A lone word may be a stray one, in a row of data."""
+    cells = [cell for column, cell in enumerate(row) if column in numeric and not is_blank(cell)]
+    return len(cells) > 1 and not any(is_number(cell) or cell.strip()[0].isdigit() for cell in cells)
 
 
 def _distinct(row: Sequence[str]) -> int:
