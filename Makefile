@@ -11,6 +11,10 @@ need = command -v $(1) >/dev/null || \
 		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(2); \
 	elif command -v brew >/dev/null; then brew install $(2); \
 	else echo "Install $(2) with your system's package manager, then run make again." >&2; exit 1; fi
+# $(call forge,NAME,PACKAGES) installs conda-forge's PACKAGES in .tools/NAME.
+forge = test -d .tools/$(1)/bin || \
+	if command -v micromamba >/dev/null; then micromamba create --yes --quiet --prefix $(CURDIR)/.tools/$(1) --channel conda-forge $(2); \
+	else echo "Without micromamba, what needs these is skipped: $(2)" >&2; fi
 
 .PHONY: setup programs demo test soak lint bench stubs constraints thesis-model
 
@@ -34,6 +38,11 @@ programs:
 	@$(call need,weka,weka)
 	@$(call need,javac,default-jdk-headless)
 	@$(call need,chromium,chromium)
+	@$(call need,promtool,prometheus)
+	@$(call need,bwrap,bubblewrap)
+	@$(call need,dnsmasq,dnsmasq-base)
+	@$(call need,ip,iproute2)
+	@$(call forge,deploy,kubernetes-helm kubernetes-server kubernetes-client etcd docker-compose)
 
 demo: setup
 	$(BIN)/python examples/demo.py demo-output

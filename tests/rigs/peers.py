@@ -38,10 +38,10 @@ def push(address, *datasets, title="PACS", called="MORAVA", **options):
 class Archive:
     """`answer(dataset)` gives the status. `offers` are all that came, and `stored` those that were taken."""
 
-    def __init__(self, answer=lambda dataset: 0, **options):
-        self.answer, self.port, self._options = answer, free_port(), options
+    def __init__(self, answer=lambda dataset: 0, host="127.0.0.1", **options):
+        self.answer, self._host, self.port, self._options = answer, host, free_port(), options
         self.offers, self.stored = [], []
-        self.address = f"ARCHIVE@127.0.0.1:{self.port}"
+        self.address = f"ARCHIVE@{host}:{self.port}"
         self.start()
 
     def start(self):
@@ -49,7 +49,7 @@ class Archive:
         self._entity.supported_contexts = [*AllStoragePresentationContexts, build_context(Verification)]
         self._entity.maximum_pdu_size = 0
         handlers = [(evt.EVT_C_STORE, self._store)]
-        self._entity.start_server(("127.0.0.1", self.port), block=False, evt_handlers=handlers, **self._options)
+        self._entity.start_server((self._host, self.port), block=False, evt_handlers=handlers, **self._options)
 
     def stop(self):
         self._entity.shutdown()

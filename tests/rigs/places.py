@@ -1,4 +1,5 @@
 import os
 from pathlib import Path
 
-DATA = Path(os.environ.get("MORAVA_TEST_DATA", Path(__file__).parents[3] / "shared" / "data")).resolve()
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("MORAVA_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()

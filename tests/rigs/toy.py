@@ -24,6 +24,11 @@ def segment(request: SegmentRequest, files):
         raise Refused("no good")
     elif order == "raise" or (order == "flaky" and Path(os.environ["TOY_CALLS"]).read_text().count("flaky") < 2):
         raise KeyError("Secretname")
+    elif order == "steps":
+        for _ in files.progress(range(3), "Steps"):
+            time.sleep(0.3)
+    elif order == "large":
+        case.features.values.extend(range(300_000))
     if case.HasField("breast"):
         case.regions.CopyFrom(files.put(files.get(case.breast)[::-1]))
     return SegmentResponse(case=case)
@@ -36,4 +41,4 @@ if __name__ == "__main__":
     from morava_services.runtime.settings import read_settings
     from morava_services.runtime.worker import worker
 
-    run_service("toy", worker(DESCRIPTOR, "rigs.toy"), read_settings())
+    run_service("toy", worker(DESCRIPTOR, "rigs.toy", () if os.environ.get("TOY_QUEUES") else None), read_settings())

@@ -11,6 +11,7 @@ from morava import NOTICE, __version__
 from morava.errors import Refused
 from morava_services.cli import (
     accounts,
+    backup,
     detect,
     doctor,
     evaluate,
@@ -36,6 +37,7 @@ app.command()(optimize.optimize)
 app.command()(platform.up)
 app.command()(platform.serve)
 app.command()(doctor.doctor)
+app.command()(backup.backup)
 app.command()(studies.erase)
 app.add_typer(studies.app, name="studies")
 app.add_typer(accounts.app, name="accounts")

@@ -28,6 +28,7 @@ _NO_MAMMOGRAM = {
 }
 
 RECEIVED = Counter("morava_objects_received", "Objects that a PACS pushed, by what became of them", ["result"])
+RECEIVED.labels("no_room")  # Prometheus sees no increase in a series that is born at 1.
 LAST_HEARD = Gauge("morava_sender_last_image_timestamp_seconds", "A sender's last push, or our start", ["sender"])
 
 log = logging.getLogger(__name__)
