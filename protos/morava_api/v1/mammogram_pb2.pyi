@@ -94,12 +94,15 @@ class View(_message.Message):
     SIDEWAYS_FIELD_NUMBER: _builtins.int
     HEAD_DOWN_FIELD_NUMBER: _builtins.int
     CHEST_WALL_RIGHT_FIELD_NUMBER: _builtins.int
+    REACH_FIELD_NUMBER: _builtins.int
     input_rows: _builtins.int
     input_columns: _builtins.int
     sideways: _builtins.bool
     """To stand the breast upright with its chest wall on the left: transpose, turn over, mirror, each if set, in turn."""
     head_down: _builtins.bool
     chest_wall_right: _builtins.bool
+    reach: _builtins.float
+    """How far across the image the breast then reaches, from 0 to 1."""
     @_builtins.property
     def png(self) -> _blobs_pb2.BlobRef: ...
     @_builtins.property
@@ -116,10 +119,11 @@ class View(_message.Message):
         sideways: _builtins.bool = ...,
         head_down: _builtins.bool = ...,
         chest_wall_right: _builtins.bool = ...,
+        reach: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["png", b"png", "spacing", b"spacing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chest_wall_right", b"chest_wall_right", "head_down", b"head_down", "input_columns", b"input_columns", "input_rows", b"input_rows", "png", b"png", "sideways", b"sideways", "spacing", b"spacing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chest_wall_right", b"chest_wall_right", "head_down", b"head_down", "input_columns", b"input_columns", "input_rows", b"input_rows", "png", b"png", "reach", b"reach", "sideways", b"sideways", "spacing", b"spacing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -466,7 +466,7 @@ class LandscapeTableResponse(_message.Message):
     def report(self) -> _blobs_pb2.BlobRef: ...
     @_builtins.property
     def figures(self) -> _blobs_pb2.BlobRef:
-        """JSON: for each figure of the report its `title` and `caption`, and plotly's `data` and `layout`."""
+        """JSON: for each figure of the report its `title`, `caption` and `wide`, and plotly's `data` and `layout`."""
 
     def __init__(
         self,
@@ -561,8 +561,10 @@ class TrainTableRequest(_message.Message):
     VALIDATION_FIELD_NUMBER: _builtins.int
     SKIP_VALIDATION_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
+    FIGURES_FIELD_NUMBER: _builtins.int
     skip_validation: _builtins.bool
     report: _builtins.bool
+    figures: _builtins.bool
     @_builtins.property
     def table(self) -> _blobs_pb2.BlobRef: ...
     @_builtins.property
@@ -583,10 +585,11 @@ class TrainTableRequest(_message.Message):
         validation: Global___TableValidation | None = ...,
         skip_validation: _builtins.bool = ...,
         report: _builtins.bool = ...,
+        figures: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["question", b"question", "reading", b"reading", "recipe", b"recipe", "table", b"table", "validation", b"validation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["question", b"question", "reading", b"reading", "recipe", b"recipe", "report", b"report", "skip_validation", b"skip_validation", "table", b"table", "validation", b"validation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "question", b"question", "reading", b"reading", "recipe", b"recipe", "report", b"report", "skip_validation", b"skip_validation", "table", b"table", "validation", b"validation"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -600,6 +603,7 @@ class TrainTableResponse(_message.Message):
     REPORT_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     CARD_FIELD_NUMBER: _builtins.int
+    FIGURES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def summary(self) -> _blobs_pb2.BlobRef: ...
     @_builtins.property
@@ -610,6 +614,10 @@ class TrainTableResponse(_message.Message):
 
     @_builtins.property
     def card(self) -> _blobs_pb2.BlobRef: ...
+    @_builtins.property
+    def figures(self) -> _blobs_pb2.BlobRef:
+        """Those of the validation and of the model itself, as a landscape's are given."""
+
     def __init__(
         self,
         *,
@@ -617,10 +625,11 @@ class TrainTableResponse(_message.Message):
         report: _blobs_pb2.BlobRef | None = ...,
         model: _blobs_pb2.BlobRef | None = ...,
         card: _blobs_pb2.BlobRef | None = ...,
+        figures: _blobs_pb2.BlobRef | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["card", b"card", "model", b"model", "report", b"report", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["card", b"card", "figures", b"figures", "model", b"model", "report", b"report", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["card", b"card", "model", b"model", "report", b"report", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["card", b"card", "figures", b"figures", "model", b"model", "report", b"report", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -14,7 +14,7 @@ from morava_services.runtime.chunks import MAX_BLOB_BYTES
 from morava_services.runtime.settings import is_loopback
 
 MAX_JSON_BYTES = 2**20
-UPLOAD_PATHS = ("/api/uploads", "/api/tables/files")
+UPLOAD_PATHS = ("/api/uploads", "/api/files")
 
 # plotly styles its figures inline, and saves them through data and blob addresses.
 _POLICY = (

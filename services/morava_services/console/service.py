@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
 from morava import NOTICE, __version__
-from morava_services.console import accounts, runs, sessions, studies, tables, vessels
+from morava_services.console import accounts, files, runs, sessions, studies, tables, vessels
 from morava_services.console.guard import Guard
 from morava_services.console.peers import Peers
 from morava_services.console.settings import read_console_settings
@@ -39,7 +39,7 @@ def application() -> FastAPI:
         redirect_slashes=False,
         exception_handlers={RequestValidationError: _misshapen},
     )
-    for area in (sessions, accounts, studies, runs, vessels, tables):
+    for area in (sessions, accounts, studies, runs, vessels, tables, files):
         app.include_router(area.router, prefix="/api")
     plotly = find_spec("plotly")
     assert plotly and plotly.origin

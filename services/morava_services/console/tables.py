@@ -1,33 +1,29 @@
-"""The API for clinical tables. Files are named by their content, and the broker keeps them for an hour."""
+"""The API for clinical tables."""
 
 import io
 import zipfile
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Request
+from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 from pydantic import Field, WithJsonSchema
 
 from morava_api.v1 import tables_pb2 as api
-from morava_api.v1.blobs_pb2 import BlobRef
+from morava_services.console.files import File, blob_of, fetch, name_of
 from morava_services.console.messages import Body, parsed, schema
 from morava_services.console.peers import Services
 from morava_services.console.sessions import Researcher, holder_of
-from morava_services.console.transfers import GIVES_LINES, TAKES_FILE, pass_on, saved_as, with_progress
-from morava_services.runtime.blobs import SCRATCH
+from morava_services.console.transfers import GIVES_LINES, saved_as, with_progress
 from morava_services.runtime.callers import Remote, Watcher
 
 router = APIRouter(prefix="/tables", tags=["Tables"], dependencies=[holder_of("researcher")])
 
-_NAME = r"^[0-9a-f]{64}-[0-9]{1,10}$"
 _QUICK_SECONDS = 300
 # A file may be anything that somebody uploaded, so it gets an origin of its own and no network.
 _REPORT_POLICY = (
     "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline';"
-    " img-src data: blob:; frame-ancestors 'self'"
+    " img-src data: blob:; frame-ancestors 'none'"
 )
-
-File = Annotated[str, Field(pattern=_NAME)]
 
 
 class Describe(Body):
@@ -53,33 +49,22 @@ class Predict(Body):
     case: dict[str, str]
 
 
-@router.post("/files", openapi_extra=TAKES_FILE)
-async def upload_table(request: Request, services: Services) -> dict[str, str]:
-    """Gives the name of the `file`."""
-
-    def send(data: bytes) -> dict[str, str]:
-        with services.tables.remote() as remote:
-            return {"file": _name(remote.put(data))}
-
-    return await pass_on(request, send)
-
-
 @router.post("/describe")
 def describe(body: Describe, services: Services) -> Response:
     """What `morava table describe --json` prints."""
     summary = services.tables.ask("DescribeTable", _QUICK_SECONDS, **_fields(body)).summary
-    return JSONResponse(parsed(_fetch(services, summary)))
+    return JSONResponse(parsed(fetch(services, summary)))
 
 
 @router.post("/train", responses=GIVES_LINES, response_class=Response)
 def train(body: Train, services: Services) -> Response:
-    """The result has the `summary` of `morava table train`, and the files `report`, `model` and `card`."""
-    request = services.tables.request("TrainTable", report=True, **_fields(body))
+    """The result has the `summary` of `morava table train`, `figures`, and the files `report`, `model` and `card`."""
+    request = services.tables.request("TrainTable", report=True, figures=True, **_fields(body))
 
     def work(remote: Remote, watcher: Watcher) -> dict[str, Any]:
         trained = remote.call("TrainTable", request, watcher=watcher)
-        files = {kind: _name(getattr(trained, kind)) for kind in ("report", "model", "card")}
-        return {"summary": parsed(remote.get(trained.summary))} | files
+        files = {kind: name_of(getattr(trained, kind)) for kind in ("report", "model", "card")}
+        return {"summary": parsed(remote.get(trained.summary)), "figures": parsed(remote.get(trained.figures))} | files
 
     return with_progress(services.tables, work)
 
@@ -99,16 +84,14 @@ def landscape(body: Landscape, services: Services) -> Response:
 @router.post("/predict")
 def predict(body: Predict, services: Services) -> Response:
     """What `morava table predict --case ... --json` prints."""
-    summary = services.tables.ask("PredictTable", _QUICK_SECONDS, model=_blob(body.model), case=body.case).summary
-    return JSONResponse(parsed(_fetch(services, summary)))
+    summary = services.tables.ask("PredictTable", _QUICK_SECONDS, model=blob_of(body.model), case=body.case).summary
+    return JSONResponse(parsed(fetch(services, summary)))
 
 
 @router.get("/reports/{report}", response_class=HTMLResponse)
-def show_report(
-    report: Annotated[str, Path(pattern=_NAME)], actor: Researcher, services: Services, save: bool = False
-) -> Response:
+def show_report(report: File, actor: Researcher, services: Services, save: bool = False) -> Response:
     """One self-contained page. It contains values from patient rows, and says so."""
-    page = _fetch(services, _blob(report))
+    page = fetch(services, blob_of(report))
     services.accounts.ask("RecordEvent", actor=actor, action="export" if save else "view", subject="table report")
     disposition = saved_as("morava-report.html") if save else {}
     return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY} | disposition)
@@ -116,32 +99,18 @@ def show_report(
 
 @router.get("/models/{model}", response_class=Response)
 def export_model(
-    model: Annotated[str, Path(pattern=_NAME)],
-    card: Annotated[str, Query(pattern=_NAME)],
+    model: File,
+    card: File,
     actor: Researcher,
     services: Services,
 ) -> Response:
     """The model's folder as a zip file. It contains patient rows, and its card says so."""
-    folder = io.BytesIO(_fetch(services, _blob(model)))
+    folder = io.BytesIO(fetch(services, blob_of(model)))
     with zipfile.ZipFile(folder, "a") as archive:
-        archive.writestr("CARD.md", _fetch(services, _blob(card)))
+        archive.writestr("CARD.md", fetch(services, blob_of(card)))
     services.accounts.ask("RecordEvent", actor=actor, action="export", subject="table model")
     return Response(folder.getvalue(), headers=saved_as("morava-model.zip"), media_type="application/zip")
 
 
-def _name(blob: BlobRef) -> str:
-    return f"{blob.sha256}-{blob.size}"
-
-
-def _blob(name: str) -> BlobRef:
-    sha256, size = name.split("-")
-    return BlobRef(scope=SCRATCH, sha256=sha256, size=int(size))
-
-
 def _fields(body: Describe) -> dict[str, Any]:
-    return body.model_dump() | {"table": _blob(body.table)}
-
-
-def _fetch(services: Services, blob: BlobRef) -> bytes:
-    with services.tables.remote() as remote:
-        return remote.get(blob)
+    return body.model_dump() | {"table": blob_of(body.table)}

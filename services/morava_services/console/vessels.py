@@ -5,6 +5,7 @@ from fastapi.responses import Response
 from pydantic import Field
 
 from morava_api.v1 import flow_pb2
+from morava_services.console.files import File, blob_of
 from morava_services.console.messages import Body, answer, gives, plain
 from morava_services.console.peers import Services
 from morava_services.console.sessions import holder_of
@@ -19,9 +20,10 @@ class Vessel(Body):
 
 
 class Plaque(Body):
-    """`case_text` is a case file that names no other file, or empty for the synthetic example."""
+    """`case_text` is a case file, or empty for the synthetic example. `files` are those that it names."""
 
     case_text: str = ""
+    files: dict[str, File] = Field({})
     coefficients: dict[str, float] = Field({})
     years: float | None = None
 
@@ -46,10 +48,19 @@ def solve_flow(vessel: Vessel, services: Services) -> Response:
     )
 
 
+@router.get("/coefficients")
+def list_coefficients() -> dict[str, dict[str, float | bool]]:
+    """Each coefficient of plaque growth with its usual range: `low`, `high`, and whether that is `log`."""
+    from morava.plaque.coefficients import RANGES
+
+    return {name: usual.model_dump(include={"low", "high", "log"}) for name, usual in RANGES.items()}
+
+
 @router.post("/plaque", responses=GIVES_LINES, response_class=Response)
 def simulate_plaque(plaque: Plaque, services: Services) -> Response:
     """The result has the `summary` of `morava plaque simulate`."""
-    request = services.plaque.request("SimulatePlaque", **plaque.model_dump())
+    files = {name: blob_of(file) for name, file in plaque.files.items()}
+    request = services.plaque.request("SimulatePlaque", **plaque.model_dump() | {"files": files})
     return with_progress(
         services.plaque, lambda remote, watcher: plain(remote.call("SimulatePlaque", request, watcher=watcher))
     )

@@ -101,7 +101,9 @@ def _box(study: Row, image: Row, mark: api.ReaderMark) -> list[float]:
     view = AssessResponse.FromString(image["response"]).view
     for centre, extent, size in ((mark.x, mark.width, view.input_columns), (mark.y, mark.height, view.input_rows)):
         if not (0 <= centre <= size and 1 <= extent <= size):
-            raise Refused(f"a mark needs a size, and a centre within {view.input_columns} x {view.input_rows} pixels")
+            raise Refused(
+                f"a mark needs a size, and must lie in the image of {view.input_columns} x {view.input_rows} pixels"
+            )
     return [getattr(mark, name) for name in _BOX]
 
 

@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from morava.errors import Refused
+from morava.errors import Refused, damage_means
 from morava.images.sheets import read_text
 from morava.mammo.models import DEFAULT_MODEL, find_model
 from morava_services.runtime.settings import is_loopback
@@ -132,10 +132,10 @@ class Site(BaseSettings):
 
 
 def read_site(file: Path | None, **overrides: Any) -> Site:
+    with damage_means(f"{file} is not valid TOML"):
+        fields = tomllib.loads(read_text(file)) if file else {}
     try:
-        return Site(**(tomllib.loads(read_text(file)) if file else {}) | overrides)
-    except tomllib.TOMLDecodeError as error:
-        raise Refused(f"{file} is not valid TOML: {error}") from None
+        return Site(**fields | overrides)
     except ValidationError as error:
         problems = (
             ": ".join(filter(None, [".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")]))

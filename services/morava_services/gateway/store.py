@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from morava_services.runtime.broker import NewerData
+from morava.errors import check_format
 from morava_services.runtime.rpc import Unknown
 
 FORMAT = 1
@@ -25,8 +25,7 @@ class Store:
         self.lock = threading.RLock()
         self._db = sqlite3.connect(folder / "gateway.sqlite", isolation_level=None, check_same_thread=False)
         self._db.row_factory = sqlite3.Row
-        if (found := self.value("PRAGMA user_version")) > FORMAT:
-            raise NewerData(f"{folder} has format {found}", FORMAT)
+        check_format(folder, found := self.value("PRAGMA user_version"), FORMAT)
         for pragma in (
             "journal_mode = WAL",
             "synchronous = FULL",

@@ -1,5 +1,7 @@
 import morava.images.dicom  # noqa: F401  The first image should not wait for this import.
+from morava.images.mammogram import Mammogram
 from morava.images.reading import decode_mammogram
+from morava.mammo.breast import Breast
 from morava.reports.overlay import png, viewing_copy
 from morava_api.v1.mammogram_pb2 import Spacing, View
 from morava_api.v1.preprocessing_pb2 import PreprocessRequest, PreprocessResponse
@@ -14,13 +16,24 @@ def preprocess(request: PreprocessRequest, files: Files) -> PreprocessResponse:
     breast = model_of(case, files).preprocess(image)
     case.breast.CopyFrom(files.put(breast.to_bytes()))
     if case.wants_view:
-        rows, columns = image.pixels.shape
-        case.view.CopyFrom(View(png=files.put(png(viewing_copy(image))), input_rows=rows, input_columns=columns))
-        case.view.sideways, case.view.head_down = image.sideways, image.head_down
-        case.view.chest_wall_right = bool(breast.to_input[:2, 0].sum() < 0)
-        if image.known_spacing_mm:
-            case.view.spacing.CopyFrom(Spacing(row_mm=image.spacing_mm[0], column_mm=image.spacing_mm[1]))
+        case.view.CopyFrom(_view(image, breast, files))
     return PreprocessResponse(case=case)
+
+
+def _view(image: Mammogram, breast: Breast, files: Files) -> View:
+    rows, columns = image.pixels.shape
+    step, _, start = breast.to_input[int(image.sideways)].tolist()
+    nipple = (start + step * breast.pixels.shape[1]) / (rows if image.sideways else columns)
+    return View(
+        png=files.put(png(viewing_copy(image))),
+        input_rows=rows,
+        input_columns=columns,
+        spacing=Spacing(row_mm=image.spacing_mm[0], column_mm=image.spacing_mm[1]) if image.known_spacing_mm else None,
+        sideways=image.sideways,
+        head_down=image.head_down,
+        chest_wall_right=step < 0,
+        reach=1 - nipple if step < 0 else nipple,
+    )
 
 
 HANDLERS = {"Preprocess": preprocess}

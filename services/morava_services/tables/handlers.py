@@ -12,6 +12,7 @@ from morava_services.runtime.files import Files
 from morava_services.tables.messages import given, recipe_of
 
 if TYPE_CHECKING:
+    from morava.reports.tables.figures import Figure
     from morava.tables.evaluation import Evaluation
     from morava.tables.model import TableModel
     from morava.tables.study import Study
@@ -39,9 +40,7 @@ def landscape(request: api.LandscapeTableRequest, files: Files) -> api.Landscape
     if request.figures:
         from morava.reports.tables.landscape import landscape_figures
 
-        figures = landscape_figures(survey.landscape, survey.features, survey.classes)
-        drawn = [{"title": figure.title, "caption": figure.caption} | figure.spec for figure in figures]
-        results["figures"] = files.put(json.dumps(drawn).encode())
+        results["figures"] = _figures(files, landscape_figures(survey.landscape, survey.features, survey.classes))
     return api.LandscapeTableResponse(**results)
 
 
@@ -62,6 +61,13 @@ def train(request: api.TrainTableRequest, files: Files) -> api.TrainTableRespons
     evaluation = None if request.skip_validation else _evaluation(request, study, False, files)
     model = TableModel.train(study, recipe_of(request.recipe), evaluation)
     results = _results(files, model.summary, request.report, study=study, evaluation=evaluation, model=model)
+    if request.figures:
+        from morava.reports.tables.models import model_figures
+        from morava.reports.tables.validation import validation_figures
+
+        results["figures"] = _figures(
+            files, (validation_figures(evaluation) if evaluation else []) + model_figures(model)
+        )
     return api.TrainTableResponse(
         model=files.put(model.stored().packed), card=files.put(model.card().encode()), **results
     )
@@ -116,6 +122,11 @@ def _evaluation(request: Any, study: "Study", sensitivity: bool, files: Files) -
 
     validation = Validation(**given(request.validation))
     return evaluation.evaluate(study, recipe_of(request.recipe), validation, sensitivity, files.progress)
+
+
+def _figures(files: Files, figures: list["Figure"]) -> BlobRef:
+    drawn = [{"title": each.title, "caption": each.caption, "wide": each.wide} | each.spec for each in figures]
+    return files.put(json.dumps(drawn).encode())
 
 
 def _results(files: Files, summary: dict[str, Any], report: bool = False, **shown: Any) -> dict[str, BlobRef]:

@@ -3,7 +3,7 @@
 export function figure(value, digits = 3) {
   if (typeof value !== "number") return value == null ? "–" : String(value);
   const size = Math.abs(value);
-  if (size && (size < 1e-3 || size >= 1e9)) return value.toExponential(digits - 1);
+  if (size && (size < 1e-4 || size >= 1e9)) return Number(value.toPrecision(digits)).toExponential();
   return size >= 10 ** digits ? count(Math.round(value)) : String(Number(value.toPrecision(digits)));
 }
 
@@ -13,10 +13,10 @@ export const signed = (value, digits) => (value > 0 ? "+" : "") + figure(value, 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capital(text) + (/[.!?]$/.test(text) ? "" : ".");
 
-/** DICOM's Family^Given^Middle, in its first script. */
+/** DICOM's Family^Given^Middle, in each of its scripts. */
 export function personName(name) {
-  const [family, ...others] = (name.split("=").find(Boolean) ?? "").split("^");
-  return [family, others.filter(Boolean).join(" ")].filter(Boolean).join(", ") || "No name";
+  const spoken = ([family, ...others]) => [family, others.filter(Boolean).join(" ")].filter(Boolean).join(", ");
+  return name.split("=").map((script) => spoken(script.split("^"))).join("=") || "No name";
 }
 
 export const studyDate = (date) => date.replace(/^(\d{4})\.?(\d\d)\.?(\d\d)$/, "$1-$2-$3") || "No date";

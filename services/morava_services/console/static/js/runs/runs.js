@@ -80,11 +80,13 @@ class RunView {
     fill(this.place, loading("Reading the history"));
   }
 
-  /** The whole history is read when the run is opened and when it ends. Between, each report adds a step. */
+  /** A long history is slow to read, so that is done a tenth of the time at most. Between, each report adds a step. */
   async load() {
+    const [began, read] = [performance.now(), this.run.best_value];
+    this.restUntil = Infinity;
     try {
       const { run, steps } = await call("GET", `runs/${this.id}`, undefined, { signal: this.signal });
-      Object.assign(this, { problem: run.problem, steps });
+      Object.assign(this, { problem: run.problem, steps, read, restUntil: began + 10 * (performance.now() - began) });
       this.show(this.run, this.workers);
     } catch (error) {
       if (!isAbort(error)) fill(this.place, failed(error, () => this.load()));
@@ -94,7 +96,8 @@ class RunView {
   show(run, workers) {
     const before = this.run;
     Object.assign(this, { run, workers });
-    if (!before || (isUnderWay(before) && !isUnderWay(run))) this.load();
+    const rested = performance.now() > this.restUntil || (!isUnderWay(run) && this.restUntil < Infinity);
+    if (!before || (rested && this.read !== run.best_value)) this.load();
     if (before?.state !== run.state) this.showHead(run);
     fill(
       this.notes,
@@ -137,8 +140,15 @@ class RunView {
     const [x, y] = [0, 1].map((side) => steps.map((step) => step[side]));
     const above = y.filter((each) => each > 0);
     const type = y.every((each) => each >= 0) && Math.max(...above) > 100 * Math.min(...above) ? "log" : "linear";
-    const line = { x: [...x, Math.max(evaluations, x.at(-1))], y: [...y, y.at(-1)], mode: "lines", line: { shape: "hv", width: 2, color: colour("accent") }, hovertemplate: "%{y:.6g} after %{x:,}<extra></extra>" };
+    // A logarithmic axis has no place for zero, so the line drops below the rest, and says so.
+    const floor = type === "log" && y.includes(0) ? Math.min(...above) / 10 : 0;
+    const values = [...y, y.at(-1)];
+    const line = {
+      x: [...x, Math.max(evaluations, x.at(-1))], y: values.map((each) => each || floor), customdata: values,
+      mode: "lines", line: { shape: "hv", width: 2, color: colour("accent") }, hovertemplate: "%{customdata:.6g} after %{x:,}<extra></extra>",
+    };
+    const annotations = floor ? [{ x: x[y.indexOf(0)], y: Math.log10(floor), text: " exactly 0", showarrow: false, xanchor: "left", yanchor: "bottom" }] : [];
     if (!this.chart.isConnected) fill(this.place, this.chart);
-    attempt(() => plot(this.chart, [line], { xaxis: axis("Evaluations", { rangemode: "tozero", exponentformat: "SI" }), yaxis: axis("Best value so far", { type }) }));
+    attempt(() => plot(this.chart, [line], { annotations, xaxis: axis("Evaluations", { rangemode: "tozero", exponentformat: "SI" }), yaxis: axis("Best value so far", { type }) }));
   }
 }

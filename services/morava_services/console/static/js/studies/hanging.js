@@ -5,13 +5,12 @@ const FIRST = ["CC", "MLO"];
 export const sideOf = (label) => label.match(/^([LR])( |$)/)?.[1] ?? "";
 const projectionOf = (label) => (sideOf(label) ? label.slice(2) : label);
 
-/** Like views back to back, the right breast on the left. A slot has a `label` and, if it came, an `image`. */
-export function hang(images, missing) {
-  const slots = [...images.map((image) => ({ label: image.image.view, image })), ...missing.map((label) => ({ label }))];
+/** Like views back to back, the right breast on the left. Each slot has its label as `view`. */
+export function hang(slots) {
   const rank = (projection) => (FIRST.includes(projection) ? FIRST.indexOf(projection) : FIRST.length);
-  const groups = [...Map.groupBy(slots, (slot) => projectionOf(slot.label))].sort(([a], [b]) => rank(a) - rank(b));
+  const groups = [...Map.groupBy(slots, (slot) => projectionOf(slot.view))].sort(([a], [b]) => rank(a) - rank(b));
   return groups.flatMap(([, group]) => {
-    const [rights, lefts, others] = ["R", "L", ""].map((side) => group.filter((slot) => sideOf(slot.label) === side));
+    const [rights, lefts, others] = ["R", "L", ""].map((side) => group.filter((slot) => sideOf(slot.view) === side));
     const pairs = Array.from({ length: Math.max(rights.length, lefts.length) }, (_, place) => [rights[place], lefts[place]]);
     return [...pairs.flat().filter(Boolean), ...others];
   });

@@ -6,6 +6,7 @@ import { sideOf } from "./hanging.js";
 
 // Only for laying out images of unknown spacing; no size is ever shown from it.
 const NOMINAL_LONG_SIDE_MM = 240;
+const BEYOND_NIPPLE_MM = 12;
 
 export class Pane {
   /** `viewer` holds what all panes share: `look`, `tool`, `fit` in pixels a millimetre, and the actions. */
@@ -15,6 +16,7 @@ export class Pane {
     const { row_mm, column_mm } = view.spacing ?? { row_mm: nominal, column_mm: nominal };
     const size = [view.input_columns * column_mm, view.input_rows * row_mm];
     [this.widthMm, this.heightMm] = view.sideways ? size.reverse() : size;
+    this.reachMm = Math.min(this.widthMm * view.reach + BEYOND_NIPPLE_MM, this.widthMm);
     // From the input's pixels to millimetres from the chest wall, and down from the middle.
     this.upright = new DOMMatrix([view.chest_wall_right ? -1 : 1, 0, 0, view.head_down ? -1 : 1, view.chest_wall_right ? this.widthMm : 0, 0])
       .translate(0, -this.heightMm / 2)
@@ -39,7 +41,7 @@ export class Pane {
   get toScreen() {
     const { look, fit, alone } = this.viewer;
     const { clientWidth: width, clientHeight: height } = this.element;
-    const margin = alone ? Math.max(width - this.widthMm * fit, 0) / 2 : 0;
+    const margin = alone ? Math.max(width - this.reachMm * fit, 0) / 2 : 0;
     const scale = fit * look.zoom;
     const placed = new DOMMatrix([this.wallOnRight ? -scale : scale, 0, 0, scale, this.wallOnRight ? width - margin : margin, height / 2]);
     return placed.translate(-look.outMm, -look.downMm).multiply(this.upright);
@@ -47,9 +49,10 @@ export class Pane {
 
   /** Pans every pane, in mirror image, so that this point of the input comes to that place in this one. */
   bring(point, x, y) {
-    const { look, fit } = this.viewer;
+    const { look, fit, alone } = this.viewer;
     const now = this.toScreen.transformPoint(point);
     look.outMm += ((now.x - x) * (this.wallOnRight ? -1 : 1)) / (fit * look.zoom);
+    if (!alone) look.outMm = Math.max(look.outMm, 0); // A pair stays back to back.
     look.downMm += (now.y - y) / (fit * look.zoom);
   }
 
@@ -60,8 +63,8 @@ export class Pane {
   zoom(factor, at = this.centre) {
     const { look } = this.viewer;
     const point = this.toScreen.inverse().transformPoint(at);
-    look.zoom = Math.min(Math.max(look.zoom * factor, 1), 16);
-    if (look.zoom === 1) look.outMm = look.downMm = 0;
+    look.zoom = Math.min(Math.max(look.zoom * factor, 0.5), 16);
+    if (look.zoom < 1.01) look.outMm = look.downMm = 0;
     else this.bring(point, at.x, at.y);
   }
 

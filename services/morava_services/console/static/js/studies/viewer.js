@@ -45,7 +45,8 @@ export class Viewer {
     if (arrangement === this.arrangement) return;
     const known = new Map(this.panes.map((pane) => [pane.id, pane]));
     this.arrangement = arrangement;
-    this.slots = hang(images, missing).map((slot) => ({ ...slot, pane: slot.image?.view && (known.get(slot.image.id) ?? this.open(slot.image)) }));
+    const slots = [...images.map((image) => ({ view: image.image.view, image })), ...missing.map((view) => ({ view }))];
+    this.slots = hang(slots).map((slot) => ({ ...slot, pane: slot.image?.view && (known.get(slot.image.id) ?? this.open(slot.image)) }));
     this.arrange(this.layout);
   }
 
@@ -63,19 +64,19 @@ export class Viewer {
 
   /** `layout` is the name of one, or a pane to show alone. */
   arrange(layout) {
-    const shown = this.slots.filter((slot) => (layout instanceof Pane ? slot.pane === layout : LAYOUTS[layout][1](slot.label)));
+    const shown = this.slots.filter((slot) => (layout instanceof Pane ? slot.pane === layout : LAYOUTS[layout][1](slot.view)));
     if (!shown.length) return layout === "all" || this.arrange("all");
     Object.assign(this, { layout, alone: shown.length === 1 });
-    this.element.style.gridTemplateColumns = `repeat(${Math.min(shown.length, 4)}, 1fr)`;
+    this.element.style.gridTemplateColumns = shown.length > 4 ? "repeat(4, 1fr)" : shown.map((slot) => (slot.image ? "3fr" : "1fr")).join(" ");
     fill(this.element, shown.map((slot) => slot.pane?.element ?? this.absence(slot)));
     this.update();
   }
 
-  absence({ label, image }) {
+  absence({ view, image }) {
     const { status, reason } = image?.image ?? {};
     const [symbol, title] = ABSENT[status] ?? ["image", "Not received"];
     const again = status === "failed" && button("Replay", this.replay, { symbol: "replay" });
-    return h(`.pane.absent.${status ?? ""}`, h("span.label", label), h(".state", icon(symbol), h("h2", title), reason && h("p", sentence(reason)), again));
+    return h(`.pane.absent.${status ?? ""}`, h("span.label", view), h(".state", icon(symbol), h("h2", title), reason && h("p", sentence(reason)), again));
   }
 
   toggleAlone(pane) {
@@ -113,7 +114,7 @@ export class Viewer {
     Object.assign(this, change);
     Object.assign(this.look, look);
     const tools = { pan: [icon("move"), "Pan"], window: [icon("contrast"), "Window"], ...(this.addMark && { mark: [icon("mark"), "Add mark"] }) };
-    const layouts = Object.entries(LAYOUTS).filter(([, [, shows]]) => this.slots.some((slot) => shows(slot.label)));
+    const layouts = Object.entries(LAYOUTS).filter(([, [, shows]]) => this.slots.some((slot) => shows(slot.view)));
     const toggle = (label, symbol, pressed, action) => button(label, action, { symbol, "aria-pressed": pressed, "data-key": label });
     this.element.dataset.tool = this.tool;
     fill(
@@ -136,7 +137,7 @@ export class Viewer {
 
   measure() {
     const shown = this.panes.filter((pane) => pane.element.isConnected);
-    this.fit = Math.min(...shown.flatMap(({ element, widthMm, heightMm }) => [element.clientWidth / widthMm, element.clientHeight / heightMm]));
+    this.fit = Math.min(...shown.flatMap(({ element, reachMm, heightMm }) => [element.clientWidth / reachMm, element.clientHeight / heightMm]));
   }
 
   redraw() {

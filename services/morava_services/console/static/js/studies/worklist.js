@@ -6,6 +6,7 @@ import { capital, count, moment, personName, plural, studyDate } from "../format
 import { bindKeys } from "../keys.js";
 import { live } from "../live.js";
 import { acceptDrops, button, empty, loading, meter, segments, select, table, toast } from "../widgets.js";
+import { hang } from "./hanging.js";
 import { uploadDialog, uploadImages, uploads } from "./uploads.js";
 import { heldUp, replay, resend, statusOf, verdicts } from "./verdict.js";
 
@@ -115,7 +116,7 @@ function row(study, refresh) {
     h("td", study.score == null ? h("span.quiet", "–") : h(".score", h("b", study.score.toFixed(2)), meter(study.score, "warn"))),
     h("td.patient", h("a", { href, "data-key": study.id }, personName(study.patient_name)), h("small", study.patient_id)),
     h("td.tight", studyDate(study.study_date), h("small", study.accession)),
-    h("td", h(".chips", shownViews(study).map(chip))),
+    h("td", h(".chips", hang(shownViews(study)).map(chip))),
     h("td.notes", notes(study, refresh)),
     h("td.tight", study.read_by ? h("span.done", icon("check"), study.read_by) : h("span.quiet", "Unread"), h("small", judged.filter(Boolean).join(", "))),
     h("td.tight.quiet", moment(study.received)),

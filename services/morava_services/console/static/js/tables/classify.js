@@ -5,7 +5,7 @@ import { fill, h } from "../dom.js";
 import { figure, signed } from "../format.js";
 import { callout, card, contributions, empty, field, form, meter, submitter, tile } from "../widgets.js";
 
-const RELIABILITIES = { cnk: "Agreement with neighbours", lcv: "Local accuracy", dens: "Density of similar rows" };
+const RELIABILITIES = { cnk: "Neighbours agree", lcv: "Local accuracy", dens: "Density of rows" };
 const ERRORS = { cnk_absolute: "Distance from neighbours", lcv: "Local error" };
 
 export function classify({ summary, model }, columns) {
@@ -46,7 +46,7 @@ function shown(record, { target, task }) {
     rules && [h("h2", "Rules met"), rules.length ? rules.map((rule) => h("code", rule)) : h("p.quiet", "None.")],
     parts.length > 0 && [
       h("h2", `Contributions to ${record.probability_of ? `the probability of ${record.probability_of}` : target}`),
-      contributions(parts, (amount) => signed(amount, 2)),
+      contributions(parts, (amount) => record.probability_of ? `${amount > 0 ? "+" : ""}${amount.toFixed(3)}` : signed(amount, 2)),
       h("small", `They add to the base of ${figure(record.base)}.`),
     ],
   ];

@@ -1,10 +1,11 @@
 // The count of errors over a hyperplane's weights.
 
 import { longCall } from "../api.js";
-import { colour, forgetPlots, plot } from "../charts.js";
+import { forgetPlots } from "../charts.js";
 import { fill, h } from "../dom.js";
 import { count, plural } from "../format.js";
-import { card, failed, field, isAbort, loading, select } from "../widgets.js";
+import { failed, field, isAbort, loading, select } from "../widgets.js";
+import { figureCards } from "./figures.js";
 
 export class Landscape {
   features = ["", "", ""];
@@ -41,15 +42,11 @@ export class Landscape {
     try {
       const { summary, figures } = await this.sheet.with((fields) => longCall("tables/landscape", { ...fields, question }, { signal }));
       // The surfaces that can be turned come first.
-      const drawn = figures.toSorted((a, b) => ("scene" in b.layout) - ("scene" in a.layout)).map((figure) => [figure, h(".chart.tall")]);
+      const drawn = figures.toSorted((a, b) => ("scene" in b.layout) - ("scene" in a.layout));
       const errors = `${plural(summary.errors, "error")} in ${count(summary.rows_used)} rows: ${summary.exact ? "no plane makes fewer" : "the fewest found"}. They are counted on the rows that set the plane, so they are no validation.`;
-      fill(this.results, h(".card", h("code", summary.rule), h("p.quiet", errors)), h(".pair", drawn.map(([figure, place]) => card(figure.title, place, figure.caption && h("small", figure.caption)))));
-      for (const [{ data, layout }, place] of drawn) if (!signal.aborted) await plot(place, onDark(data), layout);
+      fill(this.results, h(".card", h("code", summary.rule), h("p.quiet", errors)), figureCards(drawn, "large"));
     } catch (error) {
       if (!isAbort(error)) fill(this.results, h(".card.whole", failed(error, () => this.survey(question))));
     }
   }
 }
-
-/** The figures are made for paper. */
-const onDark = (data) => JSON.parse(JSON.stringify(data), (key, value) => (key === "color" && value === "black" ? colour("text") : value));

@@ -28,7 +28,7 @@ export async function recipeForm(sheet, train, outcomeChanged) {
       outcome,
       field("Outcome", select(sheet.inputs.map((column) => [column.name, column.name]), { value: sheet.target, required: true, "data-key": "target", onchange: retarget })),
       h(
-        ".fields",
+        classes.length ? "" : ".fields",
         field("Positive class", classes.length ? select([["", "Automatic"], ...classes], positive) : h("input", { ...positive, placeholder: "Such as >0" })),
         !classes.length && field("Predict", select([["", "Automatic"], ["classes", "Classes"], ["number", "A number"]], { value: sheet.task ?? "", onchange: set("task") })),
       ),

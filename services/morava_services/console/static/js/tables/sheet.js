@@ -15,7 +15,7 @@ export class Sheet {
   /** Calls `ask` with the fields that name the table. The server keeps a file for an hour, so it may go up again. */
   async with(ask) {
     if (!(Date.now() - this.sentAt < 15 * 60_000)) {
-      this.table = (await upload("tables/files", this.file)).file;
+      this.table = (await upload("files", this.file)).file;
       this.sentAt = Date.now();
     }
     return ask({ table: this.table, reading: this.reading });

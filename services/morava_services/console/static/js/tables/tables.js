@@ -1,6 +1,7 @@
 // The tables page. Its work goes on, and is kept, while other pages are shown.
 
 import { MAX_UPLOAD_MIB, longCall } from "../api.js";
+import { forgetPlots } from "../charts.js";
 import { fill, h } from "../dom.js";
 import { capital, plural } from "../format.js";
 import { bindKeys } from "../keys.js";
@@ -62,6 +63,7 @@ async function start() {
     fill(panels.attributes, attributes(sheet, () => (recipe.update(), showAttributes()), start));
   }
   title.textContent = `${sheet.file.name} · ${plural(rows, "row")} · ${plural(columns.length, "column")}`;
+  training?.abort();
   landscape?.close();
   landscape = new Landscape(sheet, panels.landscape);
   showAttributes();
@@ -71,6 +73,7 @@ async function start() {
 }
 
 function awaitModel() {
+  forgetPlots(panels.report);
   fill(panels.report, h(".card.whole", empty("chart", "No model yet", "Choose an outcome and a model on the left, and train it.")));
   fill(panels.classify, h(".card.whole", empty("user", "No model yet", "Once a model is trained, type in a patient here to classify.")));
 }

@@ -1,0 +1,1 @@
+"""A package, so that its platform stops when its tests are done."""
