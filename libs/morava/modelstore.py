@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from morava.errors import Refused
+from morava.errors import Refused, check_format, damage_means
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -51,11 +51,9 @@ class StoredModel:
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        try:
+        with damage_means("the model is not a readable zip of a model folder"):
             archive = zipfile.ZipFile(io.BytesIO(packed))
             return cls._read(zipfile.Path(archive), {m.filename: m.file_size for m in archive.infolist()})
-        except zipfile.BadZipFile as error:
-            raise Refused(f"the model is not a readable zip of a model folder: {error}") from error
 
     @classmethod
     def _read(cls, folder: Path | zipfile.Path, sizes: Mapping[str, int]) -> Self:
@@ -66,19 +64,14 @@ class StoredModel:
                 raise Refused(f"the model is larger than the limit of {MAX_MODEL_BYTES >> 20} MiB")
             return {name: (folder / name).read_bytes() for name in names}
 
-        try:
+        with damage_means(f"the model's {MANIFEST} is damaged"):
             manifest = json.loads(read([MANIFEST])[MANIFEST])
-            if manifest["format"] > FORMAT:
-                raise Refused(
-                    f"the model has format {manifest['format']}, and this Morava reads up to {FORMAT}; upgrade Morava"
-                )
+            check_format("the model", manifest["format"], FORMAT)
             files = read(list(manifest["files"]))
             for name, data in files.items():
                 if hashlib.sha256(data).hexdigest() != manifest["files"][name]:
                     raise Refused(f"the model's {name} does not match its checksum; copy or train the model again")
             return cls(str(manifest["kind"]), str(manifest["name"]), manifest["settings"], files)
-        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError, KeyError, TypeError) as error:
-            raise Refused(f"the model's {MANIFEST} is damaged: {error!r}") from error
 
     def _contents(self) -> dict[str, bytes]:
         manifest = {

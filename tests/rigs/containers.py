@@ -43,14 +43,16 @@ def in_own_network(*programs):
         @functools.wraps(test)
         def isolated(**fixtures):
             if os.environ.get(_INSIDE):
-                return test(**fixtures)
+                test(**fixtures)
+                return
             for program in ("bwrap", "dnsmasq", "ip", "nsenter", *programs):
                 tool(program)
             if subprocess.run([tool("unshare"), "-rn", "true"], capture_output=True).returncode:
                 pytest.skip("this system allows no user namespaces")
-            name = os.environ["PYTEST_CURRENT_TEST"].rpartition(" ")[0]
-            inner = [sys.executable, "-m", "pytest", "--tb=short", "-m", "", "--basetemp", fixtures["tmp_path"] / "in", name]
-            assert "1 passed" in run("unshare", "-rn", *inner, env=os.environ | {_INSIDE: "1"}, cwd=ROOT).stdout
+            name, folder = os.environ["PYTEST_CURRENT_TEST"].rpartition(" ")[0], fixtures["tmp_path"] / "in"
+            inner = [sys.executable, "-m", "pytest", "--tb=short", "-m", "", "--basetemp", folder, name]
+            env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+            assert "1 passed" in run("unshare", "-rn", *inner, env=env | {_INSIDE: "1"}, cwd=ROOT).stdout
 
         return isolated
 

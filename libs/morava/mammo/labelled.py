@@ -1,6 +1,7 @@
 """Labelled image sets: `images.csv` with `truth.csv`, or mini-MIAS as it is distributed."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -125,7 +126,7 @@ def _read_mias(info: Path) -> list[LabelledImage]:
     masses, left_out = defaultdict(list), set()
     for number, line in enumerate(read_text(info).lower().splitlines(), start=1):
         name, *fields = line.split() or [""]
-        if not (name.startswith("mdb") and name[3:].isdecimal()):
+        if not re.fullmatch(r"mdb\d{1,9}", name):
             continue  # The distributed file opens with prose.
         try:
             tissues[name] = _TISSUE_OF[fields[0]]

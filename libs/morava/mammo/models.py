@@ -1,11 +1,10 @@
 """Opening a model by name or folder."""
 
 import importlib
-import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from morava.errors import Refused
+from morava.errors import Refused, damage_means
 from morava.modelstore import StoredModel
 
 if TYPE_CHECKING:
@@ -36,10 +35,8 @@ def find_model(name: str | Path = DEFAULT_MODEL) -> StoredModel:
 def open_model(stored: StoredModel) -> "Detector":
     if stored.kind not in _KINDS:
         raise Refused(f"a model of the kind {stored.kind!r} does not find masses; known kinds: {', '.join(_KINDS)}")
-    try:
+    with damage_means(f"the model {stored.name!r} is damaged"):
         detector = importlib.import_module(_KINDS[stored.kind]).open_detector(stored)
-    except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise Refused(f"the model {stored.name!r} is damaged: {error!r}") from error
     # Results name the bytes that were opened, however they would be written again.
     vars(detector)["stored"] = stored
     return detector

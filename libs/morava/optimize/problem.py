@@ -11,7 +11,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from morava.arrays import Array
-from morava.errors import Refused
+from morava.errors import Refused, check_format
 from morava.optimize.algorithms import ALGORITHMS
 from morava.optimize.constraints import Constraints
 from morava.optimize.functions import BOUNDS
@@ -50,8 +50,8 @@ class Problem(BaseModel):
 
     def __init__(self, /, **fields: Any) -> None:
         """Raises Refused, naming each field that is wrong."""
-        if isinstance(stated := fields.get("format"), int) and stated > FORMAT:
-            raise Refused(f"the problem has format {stated}, and this Morava reads up to {FORMAT}; upgrade Morava")
+        if isinstance(stated := fields.get("format"), int):
+            check_format("the problem", stated, FORMAT)
         if fields.get("algorithm") == "binary-ga" and isinstance(options := fields.get("options", {}), Mapping):
             fields["options"] = {"bits": 16, **options}
         try:

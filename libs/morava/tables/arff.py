@@ -103,10 +103,10 @@ def _sparse(tokens: list[str], width: int, number: int) -> list[str | None]:
     """None stands for a value that is left out: 0, the first label, or no string."""
     row: list[str | None] = [None] * width
     indices, values = tokens[1:-1:2], tokens[2:-1:2]
-    if tokens[-1] != "}" or len(indices) != len(values) or not all(i.isdecimal() and int(i) < width for i in indices):
+    if tokens[-1] != "}" or len(indices) != len(values) or not all(i.isdecimal() and float(i) < width for i in indices):
         raise Refused(f"line {number} is not a sparse row of indices below {width} and their values")
     for index, value in zip(indices, values, strict=True):
-        row[int(index)] = value
+        row[int(float(index))] = value
     return row
 
 
@@ -143,7 +143,7 @@ def _values(attribute: _Attribute, tokens: Sequence[str | None]) -> list[float]:
     texts, labels = [_unquoted(token) for token in given if token], attribute.labels
     if attribute.kind is Kind.DATE:
         moments = pd.to_datetime(texts, format=_strptime(attribute.date_format), utc=True)
-        values = list((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))
+        values = list((moments - pd.Timestamp("1970-01-01", tz="UTC")) / pd.Timedelta(days=1))
     elif attribute.kind is Kind.NUMERIC:
         values = list(map(float, texts))
     else:

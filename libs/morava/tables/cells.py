@@ -121,7 +121,7 @@ def _dates(name: str, places: Array, texts: list[str], wanted: Kind | None, read
     moments = pd.to_datetime(cleaned, format="mixed", dayfirst=day_first and any(parts), errors="coerce", utc=True)
     if moments.isna().any():
         return None
-    days = ((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+    days = ((moments - pd.Timestamp("1970-01-01", tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
     notes = ("read with the day first; --month-first reads them the other way",) if doubtful else ()
     return Column(name, wanted or Kind.DATE, _by_row(days, places), notes=notes)
 

@@ -1,7 +1,6 @@
 """A trained table model, and its folder of data."""
 
 import json
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from morava import NOTICE
-from morava.errors import Refused
+from morava.errors import Refused, check_format, damage_means
 from morava.learn.predictor import Choice, Predictor
 from morava.modelstore import MAX_MODEL_BYTES, StoredModel
 from morava.tables.inputs import Input, owners
@@ -124,16 +123,9 @@ class TableModel:
     def from_stored(cls, stored: StoredModel) -> Self:
         if stored.kind != KIND:
             raise Refused(f"this is a {stored.kind} model; name a folder written by `morava table train`")
-        try:
-            if (found := stored.settings["format"]) > FORMAT:
-                raise Refused(
-                    f"the model has table format {found}, and this Morava reads up to {FORMAT}; upgrade Morava"
-                )
+        with damage_means("the model is damaged"):
+            check_format("the table model", stored.settings["format"], FORMAT)
             predictor = Predictor.from_bytes(Choice(**stored.settings["choice"]), stored.files[_ARRAYS])
             inputs = [Input(**each) for each in stored.settings["inputs"]]
             predictor.judge(predictor.view(np.full((1, len(owners(inputs))), np.nan)))
             return cls(Outcome(**stored.settings["outcome"]), inputs, predictor, json.loads(stored.files[_ABOUT]))
-        except Refused:
-            raise
-        except (LookupError, TypeError, ValueError, zipfile.BadZipFile) as error:
-            raise Refused(f"the model is damaged: {error!r}") from error

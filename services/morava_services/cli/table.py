@@ -10,6 +10,7 @@ import typer
 
 from morava.errors import Refused
 from morava_services.cli import table_text
+from morava_services.cli.callers import caller
 from morava_services.cli.table_options import (
     SELECTORS,
     Fields,
@@ -21,7 +22,7 @@ from morava_services.cli.table_options import (
     bundled,
     pairs,
 )
-from morava_services.cli.terminal import AsJson, group, plain, progress, wrong_call
+from morava_services.cli.terminal import AsJson, group, plain, wrong_call
 
 app = group("Describe a clinical table, and validate, train and explain models on it.")
 
@@ -178,14 +179,13 @@ def _run(
     from morava.modelstore import StoredModel
     from morava.tables.table import table_bytes
     from morava_api.v1 import tables_pb2
-    from morava_services.runtime.callers import Local, Remote
     from morava_services.tables.handlers import HANDLERS
 
     _check_output(report, file, "--report")
     request = getattr(tables_pb2, f"{method}Request")(**fields, **({"report": True} if report else {}))
     with wrong_call():
         _check_options(request)
-        runner = Remote(server, tables_pb2.DESCRIPTOR) if server else Local(HANDLERS, progress)
+    runner = caller(server, tables_pb2.DESCRIPTOR, HANDLERS)
     if model:
         request.model.CopyFrom(runner.put(StoredModel.load(model).packed))
     if file:

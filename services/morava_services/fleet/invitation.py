@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from morava.errors import Refused
+from morava.errors import check_format, damage_means
 
 FORMAT = 1
 
@@ -22,14 +22,10 @@ class Invitation:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
+        with damage_means(f"{path} is no join file, such as `morava workers invite` writes"):
             fields = json.loads(path.read_bytes())
-            stated = int(fields.pop("format"))
-            if stated <= FORMAT:
-                return cls(**{name: str(value) for name, value in fields.items()})
-        except (ValueError, TypeError, KeyError, AttributeError):
-            raise Refused(f"{path} is no join file; `morava workers invite` writes one") from None
-        raise Refused(f"{path} has format {stated}, and this Morava reads up to {FORMAT}; upgrade Morava")
+            check_format(path, fields.pop("format"), FORMAT)
+            return cls(**{name: str(value) for name, value in fields.items()})
 
     def write(self, path: Path) -> None:
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:

@@ -7,9 +7,10 @@ from functools import partial
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy, RawStreamMsg, StreamConfig
 from nats.js.errors import NotFoundError
 
+from morava.errors import check_format
 from morava_api.v1.optimizer_pb2 import Run
 from morava_services.fleet.subjects import JOURNAL
-from morava_services.runtime.broker import OUTAGES, Broker, NewerData
+from morava_services.runtime.broker import OUTAGES, Broker
 
 FORMAT = 1
 RUNS, JOURNALS = "MORAVA_RUNS", "MORAVA_JOURNALS"
@@ -39,8 +40,7 @@ class Archive:
         for subject in await self._subjects(RUNS, _RECORD):
             if found := await self.last(RUNS, subject):
                 runs.append(run := Run.FromString(found.data or b""))
-                if run.format > FORMAT:
-                    raise NewerData(f"the run {run.id} has format {run.format}", FORMAT)
+                check_format(f"the run {run.id}", run.format, FORMAT)
         return sorted(runs, key=lambda run: run.started_seconds)
 
     async def save(self, run: Run) -> None:

@@ -13,7 +13,7 @@ from nats.errors import Error as NatsError
 from nats.js.api import ConsumerConfig, DiscardPolicy, StorageType, StreamConfig
 from nats.js.errors import NotFoundError
 
-from morava.errors import Refused
+from morava.errors import Refused, check_format
 from morava_services.runtime.metrics import BROKER_CONNECTED
 from morava_services.runtime.settings import Settings
 
@@ -103,8 +103,7 @@ class Broker:
             await self.jetstream.add_stream(stream)
         else:
             stated = re.fullmatch(r"morava format (\d+)", found.description or "")
-            if stated and int(stated[1]) > FORMAT:
-                raise NewerData(f"the broker's stream {name} has format {stated[1]}", FORMAT)
+            check_format(f"the broker's stream {name}", int(stated[1]) if stated else FORMAT, FORMAT)
             if any(getattr(found, key) != value for key, value in vars(stream).items() if value is not None):
                 await self.jetstream.update_stream(stream)
         if consumer is not None:
@@ -121,8 +120,3 @@ class Broker:
         if (problem := str(error) or type(error).__name__) != self._last_problem:
             self._last_problem = problem
             log.warning("waiting for the broker", extra={"problem": problem})
-
-
-class NewerData(Refused):
-    def __init__(self, what: str, known: int) -> None:
-        super().__init__(f"{what}, and this Morava reads up to {known}; upgrade Morava")

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from morava.arrays import Array
-from morava.errors import Refused
+from morava.errors import check_format, damage_means
 from morava.images.mammogram import Mammogram
 from morava.images.sheets import read_text
 from morava.learn.reliability import Neighbourhood
@@ -100,13 +100,10 @@ class ThesisDetector:
 
 def read_segmenter(path: Path) -> Segmenter:
     """From the file that `morava mammo tune` saved, or from a recipe's `model.json`."""
-    try:
+    with damage_means(f"{path} holds no usable segmentation settings"):
         saved = json.loads(read_text(path))
-        if saved["format"] > FORMAT:
-            raise ValueError(f"its format is {saved['format']}, and this Morava reads up to {FORMAT}")
+        check_format(path, saved["format"], FORMAT)
         return Segmenter.from_json(saved.get("settings", saved))
-    except (KeyError, TypeError, ValueError) as error:
-        raise Refused(f"{path} holds no usable segmentation settings: {error!r}") from error
 
 
 def describe(enhanced: Breast, regions: Sequence[Region], surround: bool) -> Array:
