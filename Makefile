@@ -27,6 +27,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[bench,demo,dev,vessels]'
 	$(BIN)/python -m compileall -q libs services protos
+	$(BIN)/morava warm
 	touch $@
 
 # The peers and validators that the tests use.

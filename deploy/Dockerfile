@@ -9,10 +9,7 @@ COPY libs libs
 COPY protos protos
 COPY services services
 RUN uv pip install --no-cache --compile-bytecode --python /opt/morava/bin/python --constraint constraints.txt '.[vessels]'
-RUN export NUMBA_CACHE_DIR=/opt/morava/numba \
-    && /opt/morava/bin/python -m morava.flow.warming \
-    && /opt/morava/bin/python -m morava.plaque.warming \
-    && chmod -R a+rX /opt/morava/numba
+RUN NUMBA_CACHE_DIR=/opt/morava/numba /opt/morava/bin/morava warm && chmod -R a+rX /opt/morava/numba
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/morava /opt/morava

@@ -110,9 +110,9 @@ class Served:
 class Platform:
     """`morava up`, as a context."""
 
-    def __init__(self, data, *options, env=None):
+    def __init__(self, data, *options, env=None, program=MORAVA):
         self.data = data
-        self.process = spawn([MORAVA, "up", "--data", data, "--any-ports", *options], env, stdout=subprocess.DEVNULL)
+        self.process = spawn([program, "up", "--data", data, "--any-ports", *options], env, stdout=subprocess.DEVNULL)
         wait_for(lambda: (data / "endpoints.json").exists() or self.process.poll() is not None)
         self.gateway = self.endpoints["services"]["gateway"]["grpc"]
 

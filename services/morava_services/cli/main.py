@@ -26,6 +26,7 @@ from morava_services.cli import (
     table,
     train,
     tune,
+    warming,
     workers,
 )
 from morava_services.cli.terminal import group, warn
@@ -39,6 +40,7 @@ app.command()(platform.serve)
 app.command()(doctor.doctor)
 app.command()(backup.backup)
 app.command()(studies.erase)
+app.command()(warming.warm)
 app.add_typer(studies.app, name="studies")
 app.add_typer(accounts.app, name="accounts")
 app.add_typer(jobs.app, name="jobs")

@@ -33,6 +33,10 @@ def remeshed(wall: Shell, project: Projector, size_in_radii: float) -> Shell:
     return shell
 
 
+def compile_loops() -> None:
+    _collapsed(np.c_[np.eye(3), np.eye(3), np.ones(3)], np.array([[0, 1, 2]]))
+
+
 def _sizes(shell: Shell, normals: np.ndarray, radii: np.ndarray, size_in_radii: float) -> np.ndarray:
     ends, others = shell.half_edges.T
     lengths = np.linalg.norm(shell.points[ends] - shell.points[others], axis=1)
