@@ -1,6 +1,6 @@
 """The twin experiment: a whole calibration on two workers, against a follow-up whose coefficients are hidden.
 
-`python benchmarks/plaque_twin.py [SEED [START_MM]]`. The seed draws the hidden coefficients from the usual ranges.
+`python benchmarks/plaque_twin.py [SEED [WORKERS]]`. The seed draws the hidden coefficients from the usual ranges.
 """
 
 import json
@@ -22,7 +22,7 @@ from rigs.fleet import Fleet
 from rigs.places import DATA
 from rigs.processes import json_lines
 
-YEARS, LENGTH_MM = 3, 30
+YEARS, START_MM, END_MM = 3, 45, 75
 GROWTH_PCT = 22, 35
 
 VESSEL = """
@@ -69,11 +69,11 @@ def rms(errors):
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def main(seed=0, start_mm=45):
+def main(seed=0, workers=2):
     with tempfile.TemporaryDirectory() as scratch:
         path, result_path = Path(scratch, "case.toml"), Path(scratch, "result.json")
         surface = json.dumps(str(DATA / "vessels" / "coronary_dfemtoolz" / "m1_fluid.stl"))
-        path.write_text(vessel := VESSEL.format(surface=surface, start=start_mm, end=start_mm + LENGTH_MM))
+        path.write_text(vessel := VESSEL.format(surface=surface, start=START_MM, end=END_MM))
         measured, later = truth(path, seed)
         assert measured.max() >= 20
         rows = "".join(f"0,{each},{YEARS * 365.25}\n" for each in measured)
@@ -82,7 +82,7 @@ def main(seed=0, start_mm=45):
         print(f"follow-up: {measured.round(1)}\na year later: {later.round(1)}", flush=True)
 
         with Fleet(Path(scratch, "fleet")) as fleet:
-            fleet.workers(2)
+            fleet.workers(workers)
             started, spent = time.perf_counter(), cpu_seconds()
             (result,) = json_lines("plaque", "calibrate", path, "--server", fleet.server, "--out", result_path)
             elapsed, spent = time.perf_counter() - started, cpu_seconds() - spent
@@ -93,12 +93,10 @@ def main(seed=0, start_mm=45):
     print(f"error at the follow-up: {result['rms_error_pct']:.2f} points RMS (target 1)")
     errors = ahead["sections"]["simulated_pct"] - later
     print(f"a year later: {rms(errors):.2f} RMS, {np.abs(errors).max():.2f} at most (target 3)")
-    print(
-        f"no further growth would err by {rms(later - measured):.2f}, a straight line by {rms(later - measured * 4 / 3):.2f}"
-    )
-    print(
-        f"undetermined: {len(result['undetermined'])} of 16; combinations determined: {result['determined_combinations']}"
-    )
+    still, straight = rms(later - measured), rms(later - measured * (YEARS + 1) / YEARS)
+    print(f"no further growth would err by {still:.2f}, and a straight line by {straight:.2f}")
+    print(f"undetermined: {len(result['undetermined'])} of 16")
+    print(f"combinations determined: {result['determined_combinations']}")
 
 
 if __name__ == "__main__":

@@ -223,6 +223,21 @@ def test_ldl_is_conserved_and_nothing_is_negative_in_any_flow(genes, seed):
         assert min(each.min() for each in (ldl.layer, ldl.wall, amounts, ingested)) >= 0
 
 
+@pytest.mark.parametrize("detection", [50, 1e3, 1e4])
+def test_oxidised_ldl_is_conserved_however_sharp_its_threshold(detection):
+    wall, of = pipe(6, 6, 6, length=8)[0], Coefficients(detection_per_day=detection)
+    supply = np.random.default_rng(0).uniform(0, 1, (6, 6, 6))
+    model, amounts = Inflammation(wall, supply, of, 60), np.zeros((3, 6, 6, 6))
+    for _ in range(3):
+        held, (amounts, ingested) = amounts[0].sum(), model.step(amounts)
+        outermost = (amounts[0] / wall.volumes_mm3)[..., -1]
+        leaked = 60 * DAY_S * of.wall_diffusivity_mm2_s * np.sum(wall.outer_conductance_mm * outermost)
+        assert ingested.sum() > leaked / 10
+        assert amounts[0].sum() - held + ingested.sum() + leaked == pytest.approx(
+            60 * np.sum(supply * wall.volumes_mm3), rel=2e-3
+        )
+
+
 def test_without_filtration_no_flow_changes_ldl():
     wall = pipe(6, 6, 1)[0]
     shear = np.random.default_rng(0).normal(0, 200, (2, 6, 6))

@@ -120,6 +120,10 @@ def test_a_regression_agrees_with_scikit_learn(name, terms):
     assert summary["baseline_error"] == pytest.approx((13 / 12) ** 2) and "no better than" in summary["verdict"]
 
 
+def test_a_model_is_no_better_where_nothing_grew():
+    assert not fitted(PATIENTS.assign(stenosis_t0_pct=PATIENTS.stenosis_t1_pct))[1]["better_than_mean"]
+
+
 def test_ridge_tames_the_linear_regression():
     assert fitted(RABBITS, "linear", ridge=True)[1]["held_out_error"] == pytest.approx(1.2, abs=0.1)
 

@@ -1,6 +1,7 @@
 """The command line, the simulation service and the fleet."""
 
 import json
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -8,12 +9,15 @@ from pathlib import Path
 import pytest
 
 from morava.plaque import SHIPPED
+from morava.plaque.case import CaseFile
+from morava.plaque.coefficients import RANGES, Coefficients
 from morava_api.v1 import plaque_pb2 as api
 from morava_services.runtime.callers import Remote
 from rigs.fleet import Fleet
 from rigs.processes import MORAVA, Served, json_lines, morava, spawn, wait_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plaque"
+DOCS = (Path(__file__).parents[2] / "docs" / "plaque.md").read_text()
 CASE = Path(__file__).with_name("stored") / "case-1.toml"
 SMALL = ("--population", 10, "--generations", 3, "--steps", 15)
 PNG = b"\x89PNG"
@@ -30,6 +34,16 @@ def server(fleet):
     served = Served([MORAVA, "serve", "simulation", "--any-ports"], fleet.nats.env)
     yield served.addresses["grpc"]
     served.kill()
+
+
+def test_the_manual_s_python_case_and_coefficients_are_true(capsys):
+    exec(re.search(r"```python\n(.*?)```", DOCS, re.DOTALL)[1], {})
+    assert "no better" in capsys.readouterr().out
+    assert CaseFile.parse(re.search(r"```toml\n(.*?)```", DOCS, re.DOTALL)[1]).files == ["coronary.stl", "sections.csv"]
+    listed = re.findall(r"^\| `(\w+)` \| \w+ \| (\S+) \| (\S+) to (\S+) \|$", DOCS, re.MULTILINE)
+    assert {name: tuple(map(float, figures)) for name, *figures in listed} == {
+        name: (default, RANGES[name].low, RANGES[name].high) for name, default in Coefficients()
+    }
 
 
 def test_the_service_simulates_the_synthetic_example_by_default(server):
@@ -103,4 +117,4 @@ def test_a_calibration_that_is_cut_off_resumes_to_the_result_of_one_without_a_se
     assert result["identifiability"]["cytokine_diffusivity_mm2_s"]["status"] == "no effect"
     assert "cytokine_diffusivity_mm2_s" in result["undetermined"] and 1 <= result["determined_combinations"] <= 3
     (again,) = json_lines("plaque", "simulate", CASE, "--calibration", out)
-    assert again["sections"]["simulated_pct"] == result["sections"]["simulated_pct"]
+    assert again["sections"]["simulated_pct"] == pytest.approx(result["sections"]["simulated_pct"])

@@ -12,7 +12,7 @@ RADIUS_MM = 1.5
 
 
 def centreline(length=18.0, bend_radius=np.inf, narrowing=0.0):
-    """Rows of x, y, z and radius. It bends towards y after 3 mm, and loses the share `narrowing` of its area at 6 mm."""
+    """Rows of x, y, z and radius. It bends towards y after 3 mm, and loses `narrowing` of its area at 6 mm."""
     along = np.arange(0, length + 0.25, 0.5)
     radii = RADIUS_MM * np.sqrt(1 - narrowing * np.exp(-(((along - 6) / 2) ** 2)))
     steps = 0.5 * np.exp(1j * np.maximum(along[1:] - 3.25, 0) / bend_radius)

@@ -68,7 +68,7 @@ def _verdict(family: Family, squares: Array, subjects: Array) -> dict[str, Any]:
     """Where baselines differ much, adding the mean growth to them is the harder rival."""
     own, mean, mean_growth = squares
     rival, what = (mean_growth, "the mean growth") if mean_growth.sum() < 0.9 * mean.sum() else (mean, "the mean")
-    share = ratio(own, np.maximum(rival, 1e-12), subjects)
+    share = ratio(own + 1e-12, rival + 1e-12, subjects)
     better = bool(share.high < 1)
     standing = "better" if better else "no better, beyond chance," if share.value < 1 else "no better"
     return {

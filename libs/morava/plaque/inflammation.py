@@ -12,7 +12,7 @@ from morava.plaque.wall import Wall
 
 DAY_S = 86_400.0
 _SETTLED = 1e-4
-_FREE_ITERATIONS = 6
+_FREE_ITERATIONS = 30
 
 
 class Inflammation:
@@ -32,7 +32,7 @@ class Inflammation:
         macrophages = self._diffusion[1].solve(self._storage, self._storage * macrophages, macrophages)
         cytokines = self._diffusion[2].solve(self._storage, self._storage * cytokines, cytokines)
         source = self._storage * oxidised + self._volumes * self._supply
-        slope = np.zeros_like(oxidised)
+        slope, threshold = np.zeros_like(oxidised), self._of.oxidised_threshold
         # M and S follow from O in closed form, so Newton's method has only O to find.
         for iteration in range(200):
             tried = np.stack([oxidised, oxidised * (1 + 1e-6) + 1e-12])
@@ -47,6 +47,9 @@ class Inflammation:
                 state = np.stack([oxidised, *self._react(oxidised, macrophages, cytokines)])
                 ingested = self._of.ingestion_per_day * state[0] * state[1] * self._days
                 return state * self._volumes, ingested * self._volumes
+            # Past its threshold the rate saturates, so a step down from there overshoots. It halts at the threshold.
+            if iteration > 1:
+                oxidised[(tried[0] > threshold) & (oxidised < threshold)] = threshold
         raise Unsettled("the inflammation equations did not converge")
 
     def _react(self, oxidised: Array, macrophages: Array, cytokines: Array) -> tuple[Array, Array]:

@@ -77,7 +77,7 @@ class Lumen:
         except Refused as refusal:
             cause = "no steady flow was found" if isinstance(refusal, NotConverged) else str(refusal)
             raise Refused(
-                f"{cause}: the lumen is too narrow or uneven for this resolution, or `mean_velocity_mm_s` too high for it"
+                f"{cause}: the lumen is too narrow or uneven for this resolution, or `mean_velocity_mm_s` too high"
             ) from None
         nodes = self._topology.wall_nodes
         points, traction = (self._on_wall(each) for each in (flow.mesh.points_mm[nodes], flow.traction_pa))

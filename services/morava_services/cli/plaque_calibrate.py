@@ -68,9 +68,11 @@ def calibrate(
         loaded = Case.of(settings, files, followed_up=True, reading=how)
         problem = calibration.problem_of(loaded, calibration.Effort(population, generations, steps, parallelism, seed))
 
-    run, results = (
-        _on_the_fleet(server, problem, loaded.packed()) if server else _here(problem, loaded.packed(), workers or 2)
-    )
+    run, ended = "", True
+    if server:
+        run, results = _on_the_fleet(server, problem, loaded.packed())
+    else:
+        results, ended = _here(problem, loaded.packed(), workers or 2)
     outputs.write(results)
     result = calibration.conclude(loaded, problem, results.history.summary(), progress) | ({"run": run} if run else {})
     if out:
@@ -80,6 +82,8 @@ def calibrate(
         from morava.reports.plaque import calibration_picture
 
         plot.write_bytes(calibration_picture(result))
+    if not ended:
+        raise typer.Exit(130)
     if result["stopped"]:
         raise Refused(
             f"the best simulation stopped before the follow-up, and was carried on straight: {result['stopped']}"
@@ -104,8 +108,8 @@ def _on_the_fleet(server: str, problem: "Problem", packed: bytes) -> tuple[str, 
     return name, client.results(name)
 
 
-def _here(problem: "Problem", packed: bytes, workers: int) -> tuple[str, "Results"]:
-    """An interrupt ends the search, and its best so far is the result."""
+def _here(problem: "Problem", packed: bytes, workers: int) -> tuple["Results", bool]:
+    """Also says whether the search came to its end. After an interrupt, its best so far is the result."""
     import asyncio
 
     from morava.optimize import Optimizer
@@ -125,4 +129,4 @@ def _here(problem: "Problem", packed: bytes, workers: int) -> tuple[str, "Result
             warn("Interrupted. Only a run on a server can be resumed.")
     if optimizer.history.summary().best_value is None:
         raise Refused(optimizer.error or "no simulation was finished")
-    return "", local.results
+    return local.results, bool(optimizer.ending)
