@@ -30,18 +30,18 @@ class Options:
         return Conditions.among(values, flow_split=self.flow_split, resistances_pa_s_ml=self.resistances_pa_s_ml)
 
 
-def simulate_shape(name: str, options: Options = Options()) -> Fields:  # noqa: B008
+def simulate_shape(name: str, options: Options = Options()) -> Fields:
     shape = shape_named(name)
     values = shape.completed(options.parameters)
     conditions = options.conditions(values)
     flow = solve(shape.mesh(values, options.level), conditions)
-    return _fields(flow, {"shape": name}, shape.outlets, values, options)
+    return _fields(flow, {"stabilised": False, "shape": name}, shape.outlets, values, options)
 
 
 def simulate_surface(
     data: bytes,
     suffix: str,
-    options: Options = Options(),  # noqa: B008
+    options: Options = Options(),
     unit: str | None = None,
     inlet: int | None = None,
 ) -> Fields:
@@ -61,13 +61,14 @@ def simulate_surface(
         for opening in sorted([vessel.inlet, *vessel.outlets], key=lambda opening: opening.number)
     ]
     about = {
+        "stabilised": True,
         "unit": vessel.unit,
         "inlet": vessel.inlet.number,
         "openings": openings,
         "extension_diameters": vessel.extension_diameters,
     }
     names = tuple(str(opening.number) for opening in vessel.outlets)
-    return _fields(solve(vessel.mesh, conditions), about, names, values, options, vessel.on_patient)
+    return _fields(solve(vessel.mesh, conditions, stabilised=True), about, names, values, options, vessel.on_patient)
 
 
 def _fields(

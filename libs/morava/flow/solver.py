@@ -53,16 +53,23 @@ class Flow:
         return np.linalg.norm(self.traction_pa, axis=1)
 
 
-def solve(mesh: Mesh, conditions: Conditions, start: Start | None = None, tolerance: float = TOLERANCE) -> Flow:
+def solve(
+    mesh: Mesh,
+    conditions: Conditions,
+    start: Start | None = None,
+    tolerance: float = TOLERANCE,
+    stabilised: bool = False,
+) -> Flow:
     """`start` is an earlier flow's, on this topology with the same kind of outlets. It changes the time taken.
 
     `tolerance` bounds the last correction: its root mean square over the nodes, as a share of the mean inflow.
+    `stabilised` adds streamline-upwind and grad-div terms, which a mesh needs where it is coarse for its flow.
     """
-    equations = Equations(mesh, conditions)
+    equations = Equations(mesh, conditions, stabilised)
     search, state = Search(equations, tolerance), None
     if start is not None:
         search.inverse = start.inverse
-        state = search.settle(start.state, equations.reynolds, tolerance)
+        state = search.settle(start.state)
     if state is None:
         state = search.from_rest()
     assert search.inverse is not None

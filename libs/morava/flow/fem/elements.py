@@ -6,12 +6,15 @@ Both go through the reference element, where the sums over nodes and quadrature 
 An element's 34 unknowns are its nodes' velocities, node by node, and then its corners' pressures.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from morava.arrays import Array
 from morava.flow.fem import reference
 from morava.flow.fem.compiled import kernel
 from morava.flow.fem.geometry import LANES, POINTS, gather
+from morava.flow.fem.stabilisation import CENTRE_VALUES, add_derivatives, centre_values
 
 # Points x (three slopes, then the value) x nodes.
 _BASIS = np.concatenate(
@@ -28,8 +31,17 @@ _DIVERGENCE = np.einsum("qra,qc->qrac", _BASIS[:, :3], _LINEAR).reshape(-1, 40).
 _PRESSURE_TIE = 1e-6
 
 
+class Form(NamedTuple):
+    """What the form needs of a mesh. `laplacians` and `sizes` are empty unless it is stabilised."""
+
+    tets: Array
+    metrics: Array
+    laplacians: Array
+    sizes: Array
+
+
 @kernel
-def _fluxes(state: Array, pressure: Array, m: Array, reynolds: float) -> None:
+def _fluxes(state: Array, pressure: Array, m: Array, centres: Array, reynolds: float, stabilised: bool) -> None:
     """At one quadrature point, replace the slopes and values of u and p by what multiplies those of v and q."""
     n = LANES
     for e in range(n):
@@ -37,36 +49,56 @@ def _fluxes(state: Array, pressure: Array, m: Array, reynolds: float) -> None:
         xb, yb, zb = m[3 * n + e], m[4 * n + e], m[5 * n + e]
         xc, yc, zc = m[6 * n + e], m[7 * n + e], m[8 * n + e]
         volume, p = m[9 * n + e], pressure[e]
-        u, v, w = state[9 * n + e], state[10 * n + e], state[11 * n + e]
+        u, v, w = reynolds * state[9 * n + e], reynolds * state[10 * n + e], reynolds * state[11 * n + e]
         divergence = 0.0
+        for i in range(3):
+            for r in range(3):
+                divergence += state[(3 * r + i) * n + e] * m[(3 * r + i) * n + e]
+        if stabilised:
+            p -= centres[n + e] * divergence
         for i in range(3):
             a, b, c = state[i * n + e], state[(3 + i) * n + e], state[(6 + i) * n + e]
             x, y, z = a * xa + b * xb + c * xc, a * ya + b * yb + c * yc, a * za + b * zb + c * zc
-            state[(9 + i) * n + e] = volume * reynolds * (u * x + v * y + w * z)
-            divergence += x if i == 0 else y if i == 1 else z
+            carried = u * x + v * y + w * z
             x, y, z = x - p * (i == 0), y - p * (i == 1), z - p * (i == 2)
+            if stabilised:
+                unmet = carried - centres[(2 + i) * n + e]
+                for r in range(3):
+                    unmet += centres[(5 + r) * n + e] * m[(3 * r + i) * n + e]
+                unmet *= centres[e]
+                x, y, z = x + unmet * u, y + unmet * v, z + unmet * w
             state[i * n + e] = volume * (x * xa + y * ya + z * za)
             state[(3 + i) * n + e] = volume * (x * xb + y * yb + z * zb)
             state[(6 + i) * n + e] = volume * (x * xc + y * yc + z * zc)
+            state[(9 + i) * n + e] = volume * carried
         pressure[e] = -volume * divergence
 
 
 @kernel
-def residual(velocity: Array, pressure: Array, tets: Array, metrics: Array, reynolds: float, out: Array) -> None:
-    """Add the form to `out`, nodes x 4: three components of momentum, then mass."""
+def _nodal_values(
+    table: Array, form: Form, reynolds: float, batch: int, local: Array, corners: Array, centres: Array
+) -> None:
+    own = slice(batch * LANES, (batch + 1) * LANES)
+    gather(table, form.tets, batch, local)
+    for e, tet in enumerate(form.tets[own]):
+        for a in range(4):
+            corners[a, e] = table[tet[a], 3]
+    centre_values(local, corners, form.laplacians[own], form.sizes[own], reynolds, centres)
+
+
+@kernel
+def residual(table: Array, form: Form, reynolds: float, out: Array) -> None:
+    """`table` is nodes x (u, v, w, p). Add the form to `out`, nodes x 4: three components of momentum, then mass."""
     local, state = np.empty((10, 3 * LANES)), np.empty((4 * POINTS, 3 * LANES))
-    corners, pressures = np.zeros((4, LANES)), np.empty((POINTS, LANES))
-    states, maps = state.reshape(POINTS, -1), metrics.reshape(len(metrics), POINTS, -1)
-    for batch in range(len(metrics)):
-        own = tets[batch * LANES : (batch + 1) * LANES]
-        gather(velocity, tets, batch, local)
-        for e in range(len(own)):
-            for a in range(4):
-                corners[a, e] = pressure[own[e, a]]
+    corners, pressures, centres = np.zeros((4, LANES)), np.empty((POINTS, LANES)), np.zeros((CENTRE_VALUES, LANES))
+    states, maps = state.reshape(POINTS, -1), form.metrics.reshape(len(form.metrics), POINTS, -1)
+    for batch in range(len(maps)):
+        own = form.tets[batch * LANES : (batch + 1) * LANES]
+        _nodal_values(table, form, reynolds, batch, local, corners, centres)
         np.dot(_TRIAL, local, state)
         np.dot(_LINEAR, corners, pressures)
         for q in range(POINTS):
-            _fluxes(states[q], pressures[q], maps[batch, q], reynolds)
+            _fluxes(states[q], pressures[q], maps[batch, q], centres.ravel(), reynolds, len(form.sizes) > 0)
         np.dot(_TEST, state, local)
         np.dot(_LINEAR_TEST, pressures, corners)
         for e in range(len(own)):
@@ -79,10 +111,11 @@ def residual(velocity: Array, pressure: Array, tets: Array, metrics: Array, reyn
 
 
 @kernel
-def derivatives(velocity: Array, tets: Array, metrics: Array, reynolds: float, batch: int, out: Array) -> None:
+def derivatives(table: Array, form: Form, reynolds: float, batch: int, out: Array) -> None:
     """Fill `out`, LANES x 34 x 34 in single precision, with one batch's element matrices."""
-    local = np.empty((10, 3 * LANES))
-    gather(velocity, tets, batch, local)
+    local, corners, centres = np.empty((10, 3 * LANES)), np.zeros((4, LANES)), np.zeros((CENTRE_VALUES, LANES))
+    _nodal_values(table, form, reynolds, batch, local, corners, centres)
+    metrics = form.metrics
     state = (_TRIAL @ local).reshape(POINTS, 4, 3, LANES)
     transport = np.zeros((POINTS, 4, 3, LANES), np.float32)
     reaction = np.zeros((POINTS, 3, 3, LANES), np.float32)
@@ -114,3 +147,4 @@ def derivatives(velocity: Array, tets: Array, metrics: Array, reynolds: float, b
         for a in range(4):
             for b in range(4):
                 out[e, 30 + a, 30 + b] = -3 * tie if a == b else tie
+    add_derivatives(local, centres, metrics[batch], form.laplacians[batch * LANES : (batch + 1) * LANES], reynolds, out)

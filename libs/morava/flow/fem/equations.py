@@ -7,13 +7,14 @@ A state is the space's unknowns, and then the pressure behind each outlet.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from morava.arrays import Array
 from morava.errors import Refused
 from morava.flow.conditions import Conditions, reynolds_number
-from morava.flow.fem import elements, geometry, reference
+from morava.flow.fem import elements, geometry, reference, stabilisation
 from morava.flow.fem.frontal import Factor
 from morava.flow.fem.inflow import developed_speeds
 from morava.flow.fem.space import space_of
@@ -30,7 +31,7 @@ class Inverse:
 
 
 class Equations:
-    def __init__(self, mesh: Mesh, conditions: Conditions) -> None:
+    def __init__(self, mesh: Mesh, conditions: Conditions, stabilised: bool = False) -> None:
         if folded := int(mesh.inverted().sum()):
             raise Refused(f"the mesh has {folded} inverted elements")
         self.space = space = space_of(mesh)
@@ -43,7 +44,8 @@ class Equations:
         )
         self.inflow = math.pi / 4 / mesh.copies
         points = mesh.points_mm / self.diameter_mm
-        self._metrics = geometry.metrics(points, space.tets)
+        constants = stabilisation.element_constants(points, space.tets if stabilised else space.tets[:0])
+        self._form = elements.Form(space.tets, geometry.metrics(points, space.tets), *constants)
         self._imposed = np.zeros((len(points), 4))
         self._impose_inflow(mesh, points, conditions)
         self._outlet_areas = reference.area_vectors(points, space.outlet_faces)
@@ -102,7 +104,7 @@ class Equations:
     def reactions(self, table: Array, reynolds: float) -> Array:
         """The weak form for each node's test functions: where velocity is imposed, the force on the fluid."""
         out = np.zeros_like(table)
-        elements.residual(table, table[:, 3], self.space.tets, self._metrics, reynolds, out)
+        elements.residual(table, self._form, reynolds, out)
         velocities, drag = self._backflow(table, reynolds)
         if drag.any():
             np.add.at(out[:, :3], self.space.outlet_faces, reference.TRIANGLE_VALUES.T @ (drag[..., None] * velocities))
@@ -113,26 +115,50 @@ class Equations:
         velocities = reference.TRIANGLE_VALUES @ table[self.space.outlet_faces, :3]
         return velocities, -reynolds / 2 * np.minimum((velocities * self._outlet_areas).sum(axis=2), 0)
 
-    def invert(self, state: Array, reynolds: float) -> Inverse:
-        factor = Factor(self.space.fronts, self._derivatives(self.table(state), reynolds))
+    def invert(self, state: Array, reynolds: float, rate: float = 0.0) -> Inverse:
+        """A `rate` makes it the inverse for an implicit step in time, of 1 / rate."""
+        table, space = self.table(state), self.space
+        # Pressure outgrows velocity with the Reynolds number, and the factor's rounding would drown the smaller.
+        speeds = np.zeros(len(table))
+        np.maximum.at(speeds, space.tets[:, :4], np.linalg.norm(table[:, :3], axis=1)[space.tets].max(axis=1)[:, None])
+        balance = (20 + reynolds * (speeds + rate / 10)).astype(np.float32)
+        matrices = self._derivatives(table, reynolds, rate, balance)
+        factor = Factor(space.fronts, matrices, np.where(space.slots % 4 < 3, 1, balance[space.slots // 4]))
         return Inverse(factor, np.array([factor.solve(flux) for flux in self._fluxes]))
 
-    def _derivatives(self, table: Array, reynolds: float) -> Iterator[Array]:
+    def _derivatives(self, table: Array, reynolds: float, rate: float, balance: Array) -> Iterator[Array]:
         space, values = self.space, reference.TRIANGLE_VALUES
         drag = self._backflow(table, reynolds)[1]
         entered = np.flatnonzero(drag.any(axis=1))
         batches, lanes = np.divmod(space.outlet_elements, geometry.LANES)
         matrices = np.empty((geometry.LANES, 34, 34), np.float32)
-        for batch in range(len(self._metrics)):
-            elements.derivatives(table, space.tets, self._metrics, reynolds, batch, matrices)
+        for batch in range(len(self._form.metrics)):
+            elements.derivatives(table, self._form, reynolds, batch, matrices)
+            if rate:
+                matrices[:, range(30), range(30)] += reynolds * rate * self._node_shares[batch, :, None]
             for face in entered[batches[entered] == batch]:
                 rows = (3 * space.outlet_places[face, :, None] + np.arange(3)).ravel()
                 matrices[lanes[face]][np.ix_(rows, rows)] += np.kron(values.T * drag[face] @ values, np.eye(3))
+            corners = balance[space.tets[batch * geometry.LANES : (batch + 1) * geometry.LANES, :4]]
+            matrices[: len(corners), 30:] *= corners[:, :, None]
+            matrices[: len(corners), :, 30:] *= corners[:, None]
             yield matrices
 
-    def correction(self, state: Array, reynolds: float, inverse: Inverse) -> Array:
+    @cached_property
+    def _node_shares(self) -> Array:
+        """Batches x lanes: a tenth of each element's volume."""
+        return self._form.metrics[:, :, 9].sum(axis=1) / 10
+
+    @cached_property
+    def masses(self) -> Array:
+        """Lumped, for each unknown. Only the path to the steady state depends on them."""
+        tets, slots = self.space.tets, self.space.slots
+        nodal = np.bincount(tets.ravel(), np.repeat(self._node_shares.ravel()[: len(tets)], 10))
+        return nodal[slots // 4] * (slots % 4 < 3)
+
+    def correction(self, state: Array, reynolds: float, inverse: Inverse, inertia: Array | float = 0.0) -> Array:
         """Newton's step, as far as `inverse` is true."""
-        residual = self.reactions(self.table(state), reynolds).ravel()[self.space.slots]
+        residual = self.reactions(self.table(state), reynolds).ravel()[self.space.slots] + inertia
         if not len(self._fluxes):
             return -inverse.factor.solve(residual)
         unknowns, pressures = np.split(state, [len(residual)])

@@ -17,9 +17,12 @@ from morava.flow.fem.dissection import Fronts
 
 
 class Factor:
-    def __init__(self, fronts: Fronts, batches: Iterator[Array]) -> None:
-        """`batches` yields the element matrices in the fronts' order, any number at a time."""
-        self._fronts = fronts
+    def __init__(self, fronts: Fronts, batches: Iterator[Array], balance: Array) -> None:
+        """`batches` yields the element matrices in the fronts' order, any number at a time.
+
+        Each unknown's row and column come multiplied by its `balance`, which must bring their entries to like sizes.
+        """
+        self._fronts, self._balance = fronts, balance.astype(np.float32)
         pivots, borders = np.diff(fronts.pivots_from), np.diff(fronts.borders_from)
         self._stored_from = np.append(0, np.cumsum(pivots * (_padded(pivots) + 2 * _padded(borders))))
         self._stored = np.zeros(self._stored_from[-1], np.int16)
@@ -50,11 +53,11 @@ class Factor:
 
     def solve(self, right: Array) -> Array:
         """Unknowns are numbered in order of elimination."""
-        x, fronts = right.astype(np.float32), self._fronts
+        x, fronts = np.multiply(right, self._balance, dtype=np.float32), self._fronts
         _substitute(
             x, self._stored, self._scales, self._stored_from, fronts.pivots_from, fronts.borders_from, fronts.borders
         )
-        return x
+        return x * self._balance
 
 
 @kernel

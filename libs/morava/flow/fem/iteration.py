@@ -1,4 +1,4 @@
-"""Finding the steady state: Anderson's acceleration of Newton's step with an old inverse, and continuation."""
+"""Finding the steady state: Anderson's acceleration of Newton's step with an old inverse, and steps in time."""
 
 from dataclasses import dataclass
 
@@ -10,11 +10,14 @@ from morava.flow.fem.equations import Equations, Inverse
 
 # Root-mean-square changes of velocity, over the mean inflow.
 TOLERANCE = 1e-6
-_ON_THE_WAY = 3e-3
+_NEARLY_STEADY = 0.02
+# A step in time is solved until its first correction has shrunk to this share.
+_STEP_ACCURACY = 0.15
+# Newton's method converges from Stokes flow below about this Reynolds number.
+_GENTLE = 120.0
 _MEMORY = 20
 _PATIENCE = 10
-_MAX_FACTORISATIONS = 40
-DEBUG = False
+_MAX_FACTORISATIONS, _MAX_FAILURES = 25, 6
 
 
 class NotConverged(Refused):
@@ -30,28 +33,57 @@ class Search:
     factorisations: int = 0
 
     def from_rest(self) -> Array:
-        """Raise the Reynolds number from Stokes flow, in steps as long as will converge."""
+        """Start at Stokes flow and take long implicit steps in time, raising the Reynolds number on the way.
+
+        Unlike continuation in the Reynolds number alone, this passes the folds of a branch of solutions.
+        """
         goal, state = self.equations.reynolds, self.equations.rest()
         self._invert(state, 0.0)
         state, _, _ = self._accelerate(state, 0.0, 0.1)
-        reached, stride = 0.0, min(goal, 150.0)
-        while self.factorisations < _MAX_FACTORISATIONS and stride > reached / 100:
-            aim = min(goal, reached + stride)
-            before = self.factorisations
-            found = self.settle(state, aim, self.tolerance if aim == goal else _ON_THE_WAY)
-            if found is None:
-                self.inverse, stride = None, (aim - reached) / 3
-            elif aim == goal:
+        if goal < _GENTLE:
+            if goal > _GENTLE / 5:
+                self.inverse = None
+            if (found := self.settle(state)) is not None:
                 return found
+        reached, aim, rate, failures = 0.0, min(goal, _GENTLE), 1.0, 0
+        for _ in range(_MAX_FACTORISATIONS):
+            state, steps, moved = self._march(state, aim, rate, 6 if aim == goal else 2)
+            if not steps:
+                failures += 1
+                if failures == _MAX_FAILURES:
+                    break
+                aim, rate = (aim + reached) / 2, min(4.0, 2.5 * rate)
+            elif aim < goal:
+                reached, aim, rate = aim, min(goal, 2.5 * aim), max(rate / 2, 0.7)
             else:
-                state, reached, stride = found, aim, stride * (2 if self.factorisations - before < 2 else 1.2)
+                reached, rate = goal, rate / (2 if steps < 3 else 3)
+                if moved < _NEARLY_STEADY:
+                    nearer, first, least = self._accelerate(state, goal, self.tolerance)
+                    if least < self.tolerance:
+                        return nearer
+                    state = nearer if least < first / 10 else state
         raise NotConverged(
-            f"no steady flow was found past a Reynolds number of {reached:.0f}, and this one is {goal:.0f}: "
-            "the flow may be unsteady, or the mesh too coarse for it; lower the inflow or raise the level"
+            f"no steady flow was found at a Reynolds number of {goal:.0f}: the flow may be unsteady, "
+            "or the mesh too coarse for it; lower the inflow or raise the level"
         )
 
-    def settle(self, state: Array, reynolds: float, tolerance: float) -> Array | None:
+    def _march(self, state: Array, reynolds: float, rate: float, most: int) -> tuple[Array, int, float]:
+        """Steps of 1 / rate, for as long as one inverse serves: the state, their count, and the last one's size."""
+        self._invert(state, reynolds, rate)
+        moved = np.inf
+        for step in range(most):
+            before = self.iterations
+            later, first, least = self._accelerate(state, reynolds, _STEP_ACCURACY, rate)
+            if not least <= 0.4 * first and first > self.tolerance:
+                return state, step, moved
+            state, moved = later, float(np.linalg.norm((later - state) * self.equations.weights))
+            if self.iterations - before > 8 or moved < _NEARLY_STEADY / 5:
+                return state, step + 1, moved
+        return state, most, moved
+
+    def settle(self, state: Array) -> Array | None:
         """Iterate from a state nearby, with a new inverse whenever the old one is slow. None if that leads nowhere."""
+        reynolds, tolerance = self.equations.reynolds, self.tolerance
         for _ in range(5):
             fresh = self.inverse is None
             if fresh:
@@ -64,35 +96,40 @@ class Search:
             self.inverse = None
         return None
 
-    def _invert(self, state: Array, reynolds: float) -> None:
-        self.inverse = self.equations.invert(state, reynolds)
+    def _invert(self, state: Array, reynolds: float, rate: float = 0.0) -> None:
+        self.inverse = self.equations.invert(state, reynolds, rate)
         self.factorisations += 1
 
-    def _accelerate(self, state: Array, reynolds: float, tolerance: float) -> tuple[Array, float, float]:
-        """The best state met before progress slowed, and the sizes of the first correction and of its own."""
+    def _accelerate(
+        self, state: Array, reynolds: float, tolerance: float, rate: float = 0.0
+    ) -> tuple[Array, float, float]:
+        """The best state met before progress slowed, and the sizes of the first correction and of its own.
+
+        With a `rate`, this solves one implicit step in time, and `tolerance` is a share of the first correction.
+        """
         assert self.inverse is not None
         weights = self.equations.weights
         changes, moves = np.empty((2, _MEMORY, len(state)), np.float32)
         gram = np.zeros((_MEMORY, _MEMORY))
         sizes: list[float] = []
         best, least, last, last_weighted = state, np.inf, state, weights
+        before, masses = state, reynolds * rate * self.equations.masses if rate else None
         while True:
             with np.errstate(all="ignore"):
-                correction = self.equations.correction(state, reynolds, self.inverse)
+                inertia = 0.0 if masses is None else masses * (state - before)[: len(masses)]
+                correction = self.equations.correction(state, reynolds, self.inverse, inertia)
                 weighted = np.multiply(correction, weights, dtype=np.float32)
                 size = float(np.linalg.norm(weighted))
             self.iterations += 1
             corrected = state + correction
+            if rate and not sizes:
+                tolerance = max(size * tolerance, self.tolerance / 10)
             if size < tolerance:
-                if DEBUG:
-                    print("  Re %.0f done" % reynolds, len(sizes), " ".join("%.1e" % s for s in sizes[::4]))
-                return corrected, size, size
+                return corrected, (sizes or [size])[0], size
             if size < least:
                 best, least = state, size
             sizes.append(size)
             if not size < 1e3 or _too_slow(sizes, tolerance):
-                if DEBUG:
-                    print("  Re %.0f slow" % reynolds, len(sizes), " ".join("%.1e" % s for s in sizes[::2]))
                 return best, sizes[0], least
             state = corrected
             if held := min(len(sizes) - 1, _MEMORY):
