@@ -1,13 +1,19 @@
+import json
+import os
 import signal
+import ssl
+import subprocess
 from dataclasses import replace
 
 import grpc
+import httpx
 import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from morava.mammo.models import find_model
-from rigs.processes import Platform, is_gone, json_lines, metric, morava, wait_for
+from rigs.peers import certificate
+from rigs.processes import MORAVA, Platform, is_gone, json_lines, metric, morava, spawn, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +79,44 @@ def test_no_process_is_left_behind(tmp_path, stop):
     assert len(family) >= 12
     wait_for(lambda: all(map(is_gone, family)), 30)
     assert stop == signal.SIGKILL or not (tmp_path / "endpoints.json").exists()
+
+
+def test_the_link_stays_out_of_the_json_and_the_data_folder_and_works_with_a_token_and_tls(tmp_path):
+    (cert, key), data = certificate(tmp_path), tmp_path / "data"
+    env = {
+        "MORAVA_TOKEN": "secret",
+        "MORAVA_TLS_CERT": str(cert),
+        "MORAVA_TLS_KEY": str(key),
+        "MORAVA_TLS_CA": str(cert),
+    }
+    command = [MORAVA, "up", "--data", data, "--any-ports", "--workers", 0, "--json"]
+    with spawn(command, env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as up:
+        try:
+            address = json.loads(up.stdout.readline())["http"]
+            url, token = up.stderr.readline().split()[-1].split("/#/enter/")
+            assert url == f"https://{address}"
+            with httpx.Client(
+                base_url=url, verify=ssl.create_default_context(cafile=cert), trust_env=False, timeout=120
+            ) as api:
+                assert "Secure" in api.post("/api/session", json={"link": token}).headers["set-cookie"]
+                assert api.get("/api/runs").json() == {"runs": []}
+                assert api.post("/api/files", content=b"a,b").is_success
+        finally:
+            up.terminate()
+        assert up.stdout.read() == ""
+    assert [file for file in data.rglob("*") if file.is_file() and token.encode() in file.read_bytes()] == []
+
+
+def test_under_systemd_the_journal_gets_the_command_and_not_the_link(tmp_path):
+    with (tmp_path / "journal").open("w") as journal:
+        status = os.fstat(journal.fileno())
+        command = [MORAVA, "up", "--data", tmp_path / "data", "--any-ports", "--workers", 0]
+        with spawn(command, {"JOURNAL_STREAM": f"{status.st_dev}:{status.st_ino}"}, stdout=journal) as up:
+            try:
+                wait_for(lambda: "morava accounts link" in (tmp_path / "journal").read_text())
+            finally:
+                up.terminate()
+    assert "enter" not in (tmp_path / "journal").read_text().replace(str(tmp_path), "")
 
 
 def test_a_missing_broker_comes_with_the_way_to_install_it(tmp_path):

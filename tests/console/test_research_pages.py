@@ -1,3 +1,4 @@
+import json
 import re
 import zipfile
 
@@ -14,7 +15,7 @@ from morava.optimize.functions import sphere
 from morava.tables.model import TableModel
 from morava.tables.prediction import predict, typed_case
 from rigs.clinic import clinic
-from rigs.processes import json_lines, wait_for
+from rigs.processes import json_lines, metric, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SLOW = 'objective = "sleeping"\nbounds = [[-5, 5], [-5, 5]]\nalgorithm = "ga"\nparallelism = 2\ndata = {seconds = 0.05}'
@@ -136,6 +137,16 @@ def test_a_refusal_within_a_long_call_is_its_last_line_and_an_upload_is_no_page_
     assert api.post("tables/describe", json={"table": f"{'0' * 64}-5"}).status_code == 404
 
 
+def test_training_stops_when_its_caller_goes_away(api, platform):
+    table = api.post("files", content=clinic(240).to_csv(index=False).encode()).json()["file"]
+    asked = {"table": table, "question": {"target": "outcome"}, "validation": {"leave_one_out": True}}
+    with api.stream("POST", "tables/train", json=asked) as response:
+        next(line for line in response.iter_lines() if json.loads(line)["progress"])
+    wait_for(
+        lambda: metric(platform.endpoints["services"]["tables"]["metrics"], "morava_calls_total", outcome="cancelled")
+    )
+
+
 def test_the_form_offers_what_the_library_has(console, api):
     offered = api.get(f"{console.url}/learners.json").json()
     assert set(offered["models"]) == {"auto", *METHODS}
@@ -166,7 +177,7 @@ def test_a_slider_redraws_the_wall_and_the_solver_shows_the_difference(page):
     low, high = expected["wss_max_interval_pa"]
     assert number_in(peak) == pytest.approx(expected["wss_max_pa"], rel=0.006)
     expect(page.locator(".tile")).to_contain_text(f"90% interval: {low:.3g} to {high:.3g} Pa")
-    expect(page.locator(".contributions")).to_contain_text("CCA diameter")
+    expect(page.locator(".contributions")).to_contain_text(f"{max(expected['contributions'].values(), key=abs):+.2f}")
     moved = at_rest()
     drag(page, page.locator(".wall"))
     assert len({before, moved, at_rest()}) == 3

@@ -5,6 +5,8 @@ import time
 from morava.images.files import ImageFile
 from morava.mammo.findings import Status
 from morava_api.v1.jobs_pb2 import STATUS_OK
+from morava_api.v1.reading_pb2 import SaveMarkRequest
+from morava_services.gateway.marks import save_mark
 from morava_services.gateway.retention import purge
 from morava_services.gateway.site import Retention
 from morava_services.gateway.store import Store
@@ -93,7 +95,7 @@ def test_erasing_a_patient_leaves_no_identifier_anywhere(gateway, stages, archiv
 
 def test_retention_purges_the_oldest_but_never_undelivered_failed_or_marked_studies(gateway, archive, monkeypatch):
     archive.answer = lambda dataset: 0xC000 if dataset.PatientID == "undelivered" else 0
-    patients = ["old", "undelivered", "failed", "marked", "newer"]
+    patients = ["old", "undelivered", "failed", "marked", "judged", "newer"]
     gateway.start(archive.address).push(*(mammogram(phantom(600 + n), patient=name) for n, name in enumerate(patients)))
     ids = {found.patient_id: found for found in gateway.settled()}
     morava("studies", "mark", ids["marked"].id, "--server", gateway.addresses["grpc"])
@@ -101,6 +103,8 @@ def test_retention_purges_the_oldest_but_never_undelivered_failed_or_marked_stud
     with sqlite3.connect(gateway.data / "gateway" / "gateway.sqlite") as database:
         database.execute("UPDATE jobs SET status = 'failed' WHERE id = ?", [ids["failed"].images[0].job_id])
     store = Store(gateway.data / "gateway")
+    image = store.value("SELECT id FROM images WHERE study = ?", ids["judged"].id)
+    save_mark(store, SaveMarkRequest(image_id=image, mark={"finding": 0, "rejected": True}))
 
     def left(**limits):
         purge(store, Retention(**limits))
@@ -112,4 +116,4 @@ def test_retention_purges_the_oldest_but_never_undelivered_failed_or_marked_stud
     monkeypatch.setattr(time, "time", lambda: 9e9)
     assert left(days=1) == patients
     assert left(size_gib=(store.value("SELECT sum(size) FROM files") - 1) / 2**30) == patients[1:]
-    assert left(days=1e-9) == patients[1:4]
+    assert left(days=1e-9) == patients[1:5]

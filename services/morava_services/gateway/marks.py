@@ -22,8 +22,10 @@ MAX_MARKS_AN_IMAGE = 100
 
 _BOX = ("x", "y", "width", "height")
 _MALIGNANT = {"": None, "benign": False, "malignant": True}
-_JUDGED = """SELECT id FROM study_images WHERE status = 'ok' AND id IN (SELECT image FROM marks
-    UNION SELECT images.id FROM studies JOIN images ON study = studies.id WHERE read_by != '') ORDER BY content"""
+_JUDGED = """SELECT id FROM studies WHERE reader_masses OR rejected
+    OR (read_by != '' AND state NOT IN ('not analysed', 'failed')) ORDER BY id"""
+_EXPORTED = """SELECT id FROM study_images WHERE study = ?1 AND status = 'ok'
+    AND (id IN (SELECT image FROM marks) OR (SELECT read_by != '' FROM studies WHERE id = ?1))"""
 
 
 def mark_message(mark: Row) -> api.ReaderMark:
@@ -83,11 +85,11 @@ def finish_reading(store: Store, request: api.FinishReadingRequest) -> api.Finis
 
 def export_marks(store: Store, request: api.ExportMarksRequest) -> Iterator[bytes]:
     with store.transaction():
-        images = [image for (image,) in store.rows(_JUDGED)]
-        if not images:
+        studies = [study for (study,) in store.rows(_JUDGED)]
+        if not studies:
             raise Refused("there is nothing to export yet: confirm, reject or add a mark, or finish reading a study")
-        store.audit("export", f"training set of {len(images)} images", request.actor)
-    return training_zip(_read_views(store, images), store.value("SELECT key FROM pseudonyms"))
+        store.audit("export", f"training set of {len(studies)} studies", request.actor)
+    return training_zip(_read_views(store, studies), store.value("SELECT key FROM pseudonyms"))
 
 
 def _box(study: Row, image: Row, mark: api.ReaderMark) -> list[float]:
@@ -107,11 +109,11 @@ def _box(study: Row, image: Row, mark: api.ReaderMark) -> list[float]:
     return [getattr(mark, name) for name in _BOX]
 
 
-def _read_views(store: Store, images: list[int]) -> Iterator[ReadView]:
-    for number in images:
-        # The patient may have been erased since the export began.
-        with contextlib.suppress(Unknown):
-            yield _read_view(store, number)
+def _read_views(store: Store, studies: list[str]) -> Iterator[ReadView]:
+    for study in studies:
+        for (number,) in store.rows(_EXPORTED, study):
+            with contextlib.suppress(Unknown):  # The patient may have been erased meanwhile.
+                yield _read_view(store, number)
 
 
 def _read_view(store: Store, number: int) -> ReadView:

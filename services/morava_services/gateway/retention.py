@@ -23,7 +23,7 @@ def purge(store: Store, retention: Retention) -> bool:
     """Remove a batch of the oldest studies past the age or size cap. Gives whether there may be more."""
     oldest, purged = store.now() - retention.days * 86_400, 0
     with store.transaction():
-        store.run("DELETE FROM jobs WHERE status IN ('ok', 'refused') AND NOT wants_view AND at < ?", oldest)
+        store.run("DELETE FROM jobs WHERE NOT wants_view AND at < ? AND status NOT IN ('pending', 'failed')", oldest)
         excess = store.value("SELECT total(size) FROM files") - retention.size_gib * 2**30
         for study, at in store.rows(_PURGEABLE, _BATCH):
             if at >= oldest and excess <= store.value("SELECT total(size) FROM litter JOIN files USING (name)"):
@@ -43,6 +43,7 @@ def erase(store: Store, request: ErasePatientRequest) -> tuple[int, dict[str, in
         for study in studies:
             store.run("DELETE FROM studies WHERE id = ?", study["id"])
             store.audit("erase", study["id"], request.actor)
+        store.insert("unscrubbed", at=store.now())
         gone = before.keys() - {job for job, _ in store.rows(pending)}
     store.scrub()
     return len(studies), {job: before[job] for job in gone}

@@ -24,6 +24,7 @@ CREATE TABLE jobs (
     at REAL NOT NULL
 );
 CREATE INDEX jobs_by_status ON jobs (status, is_prior);
+CREATE INDEX jobs_without_study ON jobs (at) WHERE NOT wants_view;
 
 CREATE TABLE studies (
     id TEXT PRIMARY KEY,
@@ -218,6 +219,8 @@ CREATE TABLE audit (
 CREATE INDEX audit_by_time ON audit (time);
 
 CREATE TABLE files (name TEXT PRIMARY KEY, size INTEGER NOT NULL) WITHOUT ROWID;
+-- Has a row from an erasure until its traces are scrubbed, which a crash may delay.
+CREATE TABLE unscrubbed (at REAL NOT NULL);
 -- Files that no row names any more. The store removes them once the transaction is safe.
 CREATE TABLE litter (name TEXT NOT NULL);
 

@@ -62,6 +62,7 @@ async def build(host: Host) -> None:
     def tidy() -> float:
         park_unrouted(store, site.destinations)
         models.prune()
+        store.scrub()
         return 0 if purge(store, site.retention) else _TIDY_SECONDS
 
     watch_backlogs(host, [host.name, *(step.service for step in ROUTE)])

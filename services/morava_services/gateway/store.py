@@ -15,6 +15,8 @@ from morava.errors import check_format
 from morava_services.runtime.rpc import Unknown
 
 FORMAT = 1
+# These tables are large, and never hold an identifier.
+_NAMELESS = ("jobs", "files", "deliveries", "audit")
 
 
 class Store:
@@ -131,10 +133,40 @@ class Store:
         return shutil.disk_usage(self.folder).free / 2**20
 
     def scrub(self) -> None:
-        """Leave no trace of deleted rows in the database or its log."""
+        """After an erasure, leave no trace of its identifiers in the database or its log.
+
+        SQLite zeroes deleted rows and freed pages, but not the copies that rows leave as they move between pages.
+        VACUUM would clear those too, at the price of the whole database in memory and again in the log.
+        """
         with self.lock:
-            self._db.execute("VACUUM")
-            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if not self.value("SELECT 1 FROM unscrubbed"):
+                return
+            # So that renaming a table leaves all that refers to it as it is, and dropping one deletes nothing else.
+            self._db.executescript("PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON")
+            try:
+                with self.transaction():
+                    for (table,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
+                        if table not in _NAMELESS and not table.startswith("sqlite_"):
+                            self._rewrite(table)
+            finally:
+                self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA legacy_alter_table = OFF")
+            is_held_by_a_backup = self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+            if not is_held_by_a_backup:
+                with self.transaction():
+                    self.run("DELETE FROM unscrubbed")
+
+    def _rewrite(self, table: str) -> None:
+        """Onto new pages, with its indexes, its triggers and its counter."""
+        parts = "SELECT sql FROM sqlite_master WHERE tbl_name = ? AND sql NOT NULL ORDER BY type != 'table', rowid"
+        (create,), *others = self.rows(parts, table)
+        columns = ", ".join(column["name"] for column in self.rows(f"PRAGMA table_info({table})"))
+        self.run(f"ALTER TABLE {table} RENAME TO worn")
+        self.run(create)
+        self.run("UPDATE sqlite_sequence SET name = ? WHERE name = 'worn'", table)
+        self.run(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM worn")
+        self.run("DROP TABLE worn")
+        for (sql,) in others:
+            self.run(sql)
 
 
 def sync(path: Path) -> None:

@@ -11,7 +11,7 @@ export const count = (number) => number.toLocaleString("en");
 export const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 export const signed = (value, digits) => (value > 0 ? "+" : "") + figure(value, digits);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const sentence = (text) => capital(text) + (/[.!?]$/.test(text) ? "" : ".");
+export const sentence = (text) => (/^\w*_/.test(text) ? text : capital(text)) + (/[.!?]$/.test(text) ? "" : ".");
 
 /** DICOM's Family^Given^Middle, in each of its scripts. */
 export function personName(name) {

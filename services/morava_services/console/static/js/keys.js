@@ -26,6 +26,7 @@ addEventListener("keydown", (event) => {
   const binding = [...bound].flat().find(([keys]) => keys.split(" ").includes(key));
   if (binding && !typing && !taken) {
     event.preventDefault();
-    attempt(() => binding[2](key));
+    // A held letter must not sign off one study after another.
+    if (!event.repeat || !/^[a-il-z]$/i.test(key)) attempt(() => binding[2](key));
   }
 });

@@ -7,9 +7,9 @@ import { bindKeys } from "../keys.js";
 import { live } from "../live.js";
 import { attempt, badge, button, callout, dialog, loading, toast } from "../widgets.js";
 import { markCard, marksOf } from "./marks.js";
-import { heldUp, replay, resend, verdicts } from "./verdict.js";
+import { heldUp, missingOf, namesOf, replay, resend, shownViews, unjudgedOf, verdicts } from "./verdict.js";
 import { Viewer } from "./viewer.js";
-import { listed, shownViews } from "./worklist.js";
+import { listed } from "./worklist.js";
 
 const NOT_SENT = { uploaded: "Uploads are not sent to any PACS.", prior: "Not sent, because it is a prior.", "shadow mode": "Not sent: Morava is in shadow mode.", "no destination": "No destination is set." };
 
@@ -64,7 +64,7 @@ export default function study({ main, part: id, signal, may }) {
       h("h2", "Delivery"),
       delivery(opened, thenRefresh(() => resend(id))),
       h(".grow"),
-      analysed.length > 0 && h("small", `Model ${analysed[0].image.analysis.model} ${analysed[0].image.analysis.model_digest.slice(0, 12)} · study ${id}`),
+      analysed.length > 0 && h("small", `Model ${analysed[0].image.analysis.model} ${analysed[0].image.analysis.model_digest.slice(0, 12)}`, h("br"), `Study ${id}`),
       may("operator") && h("", button("Erase patient", () => erase(opened.entry), { symbol: "trash", kind: "plain.small", "data-key": "erase" })),
     );
   }
@@ -115,17 +115,15 @@ export default function study({ main, part: id, signal, may }) {
 }
 
 function shortcomings({ entry, images }, replayFailed) {
-  const names = (views) => h("b", views.map((view) => view.view).join(", "));
-  const unjudged = entry.views.filter((view) => ["refused", "failed"].includes(view.status));
-  const missing = shownViews(entry).filter((view) => !view.status);
+  const names = (views) => h("b", namesOf(views));
   const warnings = images.flatMap(({ image }) => (image.analysis?.warnings ?? []).map((text) => ({ view: image.view, text })));
   return [
-    [...Map.groupBy(unjudged, (view) => view.reason)].map(([reason, views]) =>
+    unjudgedOf(entry).map(([reason, views]) =>
       views[0].status === "failed"
         ? callout("bad", names(views), ` failed: ${reason}.`, h("", button("Replay", replayFailed, { symbol: "replay", kind: "small" })))
         : callout("warn", names(views), ` not analysed: ${reason}.`),
     ),
-    missing.length > 0 && callout("warn", names(missing), " not received."),
+    missingOf(entry) && callout("warn", `${missingOf(entry)}.`),
     [...Map.groupBy(warnings, (warning) => warning.text)].map(([text, views]) => callout("warn", names(views), `: ${sentence(text)}`)),
   ];
 }

@@ -20,6 +20,24 @@ export function verdicts({ state, marks, reader_masses, views }) {
 
 export const statusOf = (view) => view.status ?? "missing";
 
+export const namesOf = (views) => views.map((view) => view.view).join(", ");
+
+/** Where no view has a name, as in a picture file, it cannot be said which are missing. */
+export function shownViews({ views }) {
+  const received = views.filter((view) => view.status);
+  return received.some((view) => /^[LR] /.test(view.view)) ? views : received;
+}
+
+/** What never came, in words; empty if all did. */
+export function missingOf(study) {
+  const missing = study.views.filter((view) => !view.status);
+  if (!missing.length) return "";
+  return shownViews(study) === study.views ? `${namesOf(missing)} not received` : "No image says which of the expected views it is";
+}
+
+/** Each reason for which views were refused or failed, with those views. */
+export const unjudgedOf = ({ views }) => [...Map.groupBy(views.filter((view) => ["refused", "failed"].includes(view.status)), (view) => view.reason)];
+
 export function heldUp({ destination, state, attempts, reason }) {
   const how = state === "parked" ? `Refused by ${destination}` : `Not yet delivered to ${destination}, after ${plural(attempts, "try", "tries")}`;
   return `${how}: ${reason}`;

@@ -8,7 +8,7 @@ import { live } from "../live.js";
 import { acceptDrops, button, empty, loading, meter, segments, select, table, toast } from "../widgets.js";
 import { hang } from "./hanging.js";
 import { uploadDialog, uploadImages, uploads } from "./uploads.js";
-import { heldUp, replay, resend, statusOf, verdicts } from "./verdict.js";
+import { heldUp, missingOf, namesOf, replay, resend, shownViews, statusOf, unjudgedOf, verdicts } from "./verdict.js";
 
 const SHOWN = { unread: "To read", marked: "Marked", incomplete: "Not fully analysed", stuck: "Needs attention", all: "All" };
 const NONE = {
@@ -123,23 +123,13 @@ function row(study, refresh) {
   );
 }
 
-/** Where no view has a name, as in a picture file, it cannot be said which are missing. */
-export function shownViews({ views }) {
-  const received = views.filter((view) => view.status);
-  return received.some((view) => /^[LR] /.test(view.view)) ? views : received;
-}
-
 function notes(study, refresh) {
   const mend = (label, action) => button(label, () => action(study.id).then(refresh), { symbol: "replay", kind: "small", "data-key": `${label}-${study.id}` });
-  const unjudged = study.views.filter((view) => ["refused", "failed"].includes(view.status));
-  const byReason = [...Map.groupBy(unjudged, (view) => view.reason)];
-  const missing = shownViews(study).filter((view) => !view.status);
   const note = (kind, text, action) => h(`.note.${kind}`, h("span", { title: text }, text), action);
-  const names = (views) => views.map((view) => view.view).join(", ");
   return [
-    byReason.map(([reason, views]) => (views[0].status === "failed" ? note("bad", `${names(views)} failed: ${reason}`, mend("Replay", replay)) : note("warn", `${names(views)}: ${reason}`))),
+    unjudgedOf(study).map(([reason, views]) => (views[0].status === "failed" ? note("bad", `${namesOf(views)} failed: ${reason}`, mend("Replay", replay)) : note("warn", `${namesOf(views)}: ${reason}`))),
     study.stuck.map((delivery) => note("bad", heldUp(delivery), mend("Resend", resend))),
-    missing.length > 0 && note("quiet", `${names(missing)} not received`),
+    missingOf(study) && note("quiet", missingOf(study)),
     study.not_sent && study.not_sent !== "no destination" && note("quiet", `${capital(study.not_sent)}, not sent`),
   ];
 }

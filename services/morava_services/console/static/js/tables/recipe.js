@@ -15,7 +15,7 @@ const VALIDATIONS = {
 /** Gives the `element`, and `update` for when the columns have changed. */
 export async function recipeForm(sheet, train, outcomeChanged) {
   const learners = await (await fetch("learners.json")).json();
-  const [outcome, method] = [h(".stack"), h(".stack")];
+  const [outcome, method, grouping] = [h(".stack"), h(".stack"), h("")];
   const optional = (name, choices, none = "None") => select([["", none], ...choices], { name });
   const number = (name, more) => h("input", { type: "number", name, min: 0, ...more });
 
@@ -23,6 +23,8 @@ export async function recipeForm(sheet, train, outcomeChanged) {
     const classes = Object.keys(sheet.inputs.find((column) => column.name === sheet.target)?.counts ?? {});
     const set = (name) => (event) => (sheet[name] = event.target.value);
     const retarget = (event) => (Object.assign(sheet, { target: event.target.value, positive: "", task: "" }), update(), outcomeChanged());
+    const patients = [["", "Worked out"], ["none", "Each row is a patient"], ...sheet.description.columns.map((column) => column.name)];
+    fill(grouping, field("Patients", select(patients, { value: sheet.patient ?? "", onchange: set("patient") }), "A patient's rows stay in one fold."));
     const positive = { value: sheet.positive ?? "", onchange: set("positive") };
     fill(
       outcome,
@@ -68,7 +70,8 @@ export async function recipeForm(sheet, train, outcomeChanged) {
   const content = [
     outcome,
     method,
-    field("Validation", select(Object.entries(VALIDATIONS).map(([name, [title]]) => [name, title]), { name: "validation" }), "A patient's rows stay in one fold."),
+    field("Validation", select(Object.entries(VALIDATIONS).map(([name, [title]]) => [name, title]), { name: "validation" })),
+    grouping,
     h("details", h("summary", "Preparation"), h(".stack", steps, h("label.choice", h("input", { type: "checkbox", name: "smote" }), "Balance the classes (SMOTE)"))),
   ];
   const element = form(content, submit, submitter("Train", "primary.grow"));
