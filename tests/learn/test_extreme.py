@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from morava.errors import Refused
-from morava.learn.extreme import InformationExtreme, kullback
+from morava.learn.containers import kullback
+from morava.learn.extreme import InformationExtreme
 
 
 @pytest.fixture

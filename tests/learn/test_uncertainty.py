@@ -146,3 +146,10 @@ def test_sampled_contributions_approach_the_exact_shapley_values_and_add_up(rand
     assert parts[0, :, 0] == pytest.approx(exact, abs=0.03) and not parts[:, 3].any()
     assert parts.sum(axis=1) + base == pytest.approx(predict(cases))
     assert contributions(predict, cases[1:], background, owners, 1000)[0] == pytest.approx(parts[1:])
+
+
+def test_a_linear_models_short_cut_gives_the_same_contributions():
+    random = np.random.default_rng(0)
+    rows, slopes, owners = random.normal(size=(30, 6)), random.normal(size=(6, 3)), np.array([2, 0, 0, 1, 3, 2])
+    plain, _ = contributions(lambda cases: np.tanh(cases @ slopes), rows[:5], rows, owners, 8)
+    assert contributions(np.tanh, rows[:5], rows, owners, 8, slopes=slopes)[0] == pytest.approx(plain)

@@ -22,6 +22,7 @@ def calibrate(scores: Array, labels: Array) -> Array:
     # Platt's targets: a class seen n times is sure to (n + 1) / (n + 2).
     doubt = 1 / (np.bincount(labels, minlength=classes)[labels, None] + 2)
     wanted = np.where(np.eye(classes, dtype=bool)[labels], 1 - doubt, doubt * _others(labels, classes))
+    wanted = np.asfortranarray(wanted)
     prior = np.append(1.0, np.zeros(classes))
 
     def loss(weights: Array) -> float:
@@ -62,4 +63,5 @@ def _others(labels: Array, classes: int) -> Array:
 
 def _tamed(scores: Array) -> Array:
     """Gaps to the best class, shrunk once they are large, so that a few overconfident scores cannot set the slope."""
+    scores = np.asfortranarray(scores)
     return -_TAME_PAST * np.arcsinh((scores.max(axis=1, keepdims=True) - scores) / _TAME_PAST)

@@ -44,6 +44,7 @@ class Formula:
 
 
 def softmax(scores: Array) -> Array:
+    scores = np.asfortranarray(scores)  # numpy reduces many times faster over a few long columns.
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 

@@ -1,5 +1,7 @@
 """The command tree, and the one place where errors become exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -76,6 +78,9 @@ def _root(
 
 
 def main() -> None:
+    # Importing the scientific libraries makes a million objects that last, which the collector would scan in vain.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="morava")
     except (Refused, OSError) as error:
