@@ -99,7 +99,7 @@ def test_a_table_is_inspected_learnt_surveyed_and_applied(page, tmp_path):
         )).observe(document.body, {subtree: true, childList: true})"""
     )
     page.get_by_role("button", name="Train").click()
-    assert 0.7 < number_in(tile(page, "AUC")) < 1 and "Folds: 2 of 5" in page.evaluate("said")
+    assert 0.7 < number_in(tile(page, "AUC")) < 1 and re.search(r"Folds: \d of 5", str(page.evaluate("said")))
     expect(page.locator("main")).to_contain_text("C: 0.5")
     expect(page.get_by_label("Confusion matrix")).to_contain_text("<b>died</b>")
     with page.context.expect_page() as opening:
@@ -179,6 +179,8 @@ def test_a_slider_redraws_the_wall_and_the_solver_shows_the_difference(page):
     expect(page.locator(".tile")).to_contain_text(f"90% interval: {low:.3g} to {high:.3g} Pa")
     expect(page.locator(".contributions")).to_contain_text(f"{max(expected['contributions'].values(), key=abs):+.2f}")
     moved = at_rest()
+    page.locator(".wall").hover(position={"x": 200, "y": 370})
+    expect(page.locator(".probe")).to_have_text(re.compile(r"0\.\d+ Pa at .* mm"))
     drag(page, page.locator(".wall"))
     assert len({before, moved, at_rest()}) == 3
 

@@ -98,6 +98,8 @@ def test_a_picture_is_a_study_of_its_own_and_what_is_no_mammogram_is_refused(api
     assert 15 < image["image"]["analysis"]["findings"][on_the_mass(image)]["size_mm"] < 30
     sheet = api.post("worklist.csv", json={"search": "скан"}).content.decode("utf-8-sig")
     assert [row["patient_name"] for row in csv.DictReader(io.StringIO(sheet))] == ["'=скан 1.png"]
+    api.upload(as_bytes(mammogram(phantom(61), patient="film", study="1.61", Modality="RG"))).raise_for_status()
+    assert api.opened("film")["images"][0]["image"]["status"] == "ok"
     refused = {b"": "not an image", b"name,age": "not an image", as_bytes(mammogram(Modality="CT")): "not MG"}
     for data, reason in refused.items():
         assert reason in api.upload(data).json()["detail"]

@@ -63,7 +63,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def read_arrival(path: Path) -> Arrival | Ignored:
+def read_arrival(path: Path, uploaded: bool = False) -> Arrival | Ignored:
     """Raises Refused if the object cannot be filed under any study."""
     with path.open("rb") as file, damage_refused():
         dataset = parse_dicom(file, pixels=False)
@@ -72,7 +72,7 @@ def read_arrival(path: Path) -> Arrival | Ignored:
         pixel_hash.update(dataset.get("PixelData") or b"")  # A deflated file is read whole.
         if not (dataset.get("SOPClassUID") and dataset.get("SOPInstanceUID") and dataset.get("StudyInstanceUID")):
             raise Refused("the object lacks its SOP class, SOP instance or study UID")
-        if kind := _ignored(dataset):
+        if kind := _ignored(dataset, uploaded):
             return Ignored(kind)
         read = [dataset.get_item(tag) for tag in sorted(dataset.keys() & READ_TAGS - {0x7FE00010})]
         content = digest(pixel_hash.hexdigest(), [(element.tag, _plain(element.value)) for element in read])
@@ -95,10 +95,13 @@ def picture_arrival(data: bytes, name: str, spacing_mm: Spacing | None) -> Arriv
     return Arrival(source, "", f"picture-{pixels[:12]}", pixels, content, False, "", name, spacing_mm=spacing_mm)
 
 
-def _ignored(dataset: Dataset) -> str | None:
+def _ignored(dataset: Dataset, uploaded: bool) -> str | None:
     equipment = (dataset.get("Manufacturer"), dataset.get("ManufacturerModelName"))
     if MANUFACTURER.upper() in (str(name).upper() for name in equipment):
         return "own_result"
+    # A reader chose this file, as for `detect`, where a PACS may send all that it has.
+    if uploaded and not reason_not_judged(dataset):
+        return None
     if dataset.get("Modality") != "MG":
         return "derived" if dataset.get("Modality") in ("SR", "PR", "KO", "SEG", "DOC") else "other_modality"
     # Archives of scanned film use Secondary Capture too, but other systems' screenshots say what they are.

@@ -88,7 +88,7 @@ class Intake:
             raise Refused("not an image: the content is not DICOM, PNG, PGM, TIFF or JPEG")
         self.check_room()
         with self._store.draft(data) as draft:
-            arrival = read_arrival(draft) if is_dicom(data) else picture_arrival(data, name, spacing_mm)
+            arrival = read_arrival(draft, uploaded=True) if is_dicom(data) else picture_arrival(data, name, spacing_mm)
             if isinstance(arrival, Ignored):
                 raise Refused(f"not a mammogram: {_NO_MAMMOGRAM[arrival.kind]}")
             return arrival.study_id, self._file(arrival, draft, sender="")

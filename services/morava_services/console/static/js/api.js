@@ -13,7 +13,10 @@ export async function request(method, path, body, { signal, headers } = {}) {
   const options = { method, signal, body: json ? JSON.stringify(body) : body };
   let response;
   try {
-    response = await fetch(`api/${path}`, { ...options, headers: { ...(json && { "Content-Type": "application/json" }), ...headers } });
+    response = await fetch(`api/${path}`, {
+      ...options,
+      headers: { ...(json && { "Content-Type": "application/json" }), ...headers },
+    });
   } catch (error) {
     throw error.name === "AbortError" ? error : new Failure(0, "the console cannot be reached");
   }
@@ -29,7 +32,7 @@ export const call = async (...parts) => (await request(...parts)).json();
 export async function longCall(path, body, { signal, onProgress }) {
   const reader = (await request("POST", path, body, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let part; !(part = await reader.read()).done; ) {
+  for (let part; !(part = await reader.read()).done;) {
     const lines = part.value.split("\n");
     lines[0] = rest + lines[0];
     rest = lines.pop();

@@ -14,7 +14,13 @@ export const axis = (text, more) => ({ title: { text }, ...more });
 
 export async function plot(element, data, layout) {
   await load();
-  const lines = { gridcolor: colour("line"), linecolor: colour("line"), zeroline: false, automargin: true, exponentformat: "power" };
+  const lines = {
+    gridcolor: colour("line"),
+    linecolor: colour("line"),
+    zeroline: false,
+    automargin: true,
+    exponentformat: "power",
+  };
   const wall = { gridcolor: colour("edge"), zeroline: false };
   const template = {
     layout: {

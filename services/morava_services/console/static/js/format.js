@@ -16,7 +16,12 @@ export const sentence = (text) => (/^\w*_/.test(text) ? text : capital(text)) + 
 /** DICOM's Family^Given^Middle, in each of its scripts. */
 export function personName(name) {
   const spoken = ([family, ...others]) => [family, others.filter(Boolean).join(" ")].filter(Boolean).join(", ");
-  return name.split("=").map((script) => spoken(script.split("^"))).join("=") || "No name";
+  return (
+    name
+      .split("=")
+      .map((script) => spoken(script.split("^")))
+      .join("=") || "No name"
+  );
 }
 
 export const studyDate = (date) => date.replace(/^(\d{4})\.?(\d\d)\.?(\d\d)$/, "$1-$2-$3") || "No date";
@@ -24,5 +29,8 @@ export const studyDate = (date) => date.replace(/^(\d{4})\.?(\d\d)\.?(\d\d)$/, "
 /** Local time, with the year first like a study's date. */
 export function moment(time, seconds = false) {
   const at = new Date(time);
-  return new Date(at - at.getTimezoneOffset() * 60_000).toISOString().slice(0, seconds ? 19 : 16).replace("T", " ");
+  return new Date(at - at.getTimezoneOffset() * 60_000)
+    .toISOString()
+    .slice(0, seconds ? 19 : 16)
+    .replace("T", " ");
 }

@@ -13,16 +13,24 @@ export function bindKeys(signal, bindings) {
 }
 
 export function showKeys() {
-  const row = ([keys, purpose]) => [h("dt", keys.split(" ").map((key) => h("kbd", NAMES[key] ?? key))), h("dd", purpose)];
+  const row = ([keys, purpose]) => [
+    h(
+      "dt",
+      keys.split(" ").map((key) => h("kbd", NAMES[key] ?? key)),
+    ),
+    h("dd", purpose),
+  ];
   dialog("Keyboard", h("dl.keys", [...bound].reverse().flat().map(row)));
 }
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || document.querySelector("dialog")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || document.querySelector("dialog"))
+    return;
   const typing = target.matches("textarea, select, input:not([type=range], [type=checkbox])");
   if (typing && key === "Escape") target.blur();
-  const taken = (key === "Enter" && target.matches("a, button, summary")) || (key.startsWith("Arrow") && target.matches("input"));
+  const taken =
+    (key === "Enter" && target.matches("a, button, summary")) || (key.startsWith("Arrow") && target.matches("input"));
   const binding = [...bound].flat().find(([keys]) => keys.split(" ").includes(key));
   if (binding && !typing && !taken) {
     event.preventDefault();

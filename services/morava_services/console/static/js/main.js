@@ -7,9 +7,21 @@ import { accountDialog, signInPage } from "./session.js";
 import { button, empty, failed, isAbort, loading } from "./widgets.js";
 
 const AREAS = [
-  { path: "studies", title: "Studies", key: "S", roles: ["reader", "operator"], page: (id) => (id ? "studies/study" : "studies/worklist") },
+  {
+    path: "studies",
+    title: "Studies",
+    key: "S",
+    roles: ["reader", "operator"],
+    page: (id) => (id ? "studies/study" : "studies/worklist"),
+  },
   { path: "runs", title: "Optimisation", key: "O", roles: ["researcher"], page: () => "runs/runs" },
-  { path: "vessels", title: "Vessels", key: "V", roles: ["researcher"], page: (part) => (part === "plaque" ? "vessels/plaque" : "vessels/flow") },
+  {
+    path: "vessels",
+    title: "Vessels",
+    key: "V",
+    roles: ["researcher"],
+    page: (part) => (part === "plaque" ? "vessels/plaque" : "vessels/flow"),
+  },
   { path: "tables", title: "Tables", key: "T", roles: ["researcher"], page: () => "tables/tables" },
   { path: "accounts", title: "Accounts", key: "A", roles: ["operator"], page: () => "admin/accounts" },
   { path: "audit", title: "Audit log", key: "L", roles: ["operator"], page: () => "admin/audit" },
@@ -32,9 +44,20 @@ async function route() {
     if (!path) return location.replace(`#/${openAreas()[0].path}`);
     const area = AREAS.find((each) => each.path === path);
     showFrame(area);
-    bindKeys(signal, openAreas().map((each) => [each.key, `Go to ${each.title}`, () => (location.hash = `#/${each.path}`)]));
+    bindKeys(
+      signal,
+      openAreas().map((each) => [each.key, `Go to ${each.title}`, () => (location.hash = `#/${each.path}`)]),
+    );
     if (!area) return fill(main, empty("search", "There is no such page", "Choose an area above."));
-    if (!may(...area.roles)) return fill(main, empty("user", "Not for this account", `${area.title} needs the ${area.roles.join(" or ")} role. An operator can grant it.`));
+    if (!may(...area.roles))
+      return fill(
+        main,
+        empty(
+          "user",
+          "Not for this account",
+          `${area.title} needs the ${area.roles.join(" or ")} role. An operator can grant it.`,
+        ),
+      );
     fill(main, loading());
     const page = await import(`./${area.page(part)}.js`);
     if (!signal.aborted) await page.default({ main, part, signal, may, account: session.account });
@@ -61,7 +84,9 @@ function showFrame(current) {
   document.title = `${current?.title ?? "Not found"} · Morava`;
   fill(
     document.querySelector("nav"),
-    openAreas().map((area) => h("a", { href: `#/${area.path}`, "aria-current": area === current && "page", "data-key": area.path }, area.title)),
+    openAreas().map((area) =>
+      h("a", { href: `#/${area.path}`, "aria-current": area === current && "page", "data-key": area.path }, area.title),
+    ),
   );
   fill(
     document.querySelector("#who"),
@@ -75,5 +100,6 @@ addEventListener("hashchange", route);
 // Loading afresh leaves nothing of the last person's in memory.
 addEventListener("signed-out", () => session && location.reload());
 // A file that misses its mark must not take the page's place.
-for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+for (const kind of ["dragover", "drop"])
+  addEventListener(kind, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 route();

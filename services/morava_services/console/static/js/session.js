@@ -5,7 +5,8 @@ import { fill, h } from "./dom.js";
 import { capital, sentence } from "./format.js";
 import { badge, button, callout, dialog, field, form, submitter, toast } from "./widgets.js";
 
-const password = (name, autocomplete, more) => h("input", { type: "password", name, autocomplete, required: true, ...more });
+const password = (name, autocomplete, more) =>
+  h("input", { type: "password", name, autocomplete, required: true, ...more });
 
 export function signInPage(main, proceed, refusal) {
   const name = h("input", { name: "name", autocomplete: "username", autocapitalize: "none", required: true });
@@ -18,8 +19,17 @@ export function signInPage(main, proceed, refusal) {
       h("img", { src: "mark.svg", alt: "" }),
       h("h1", "Sign in to Morava"),
       refusal && callout("bad", sentence(refusal.message)),
-      form([field("Name", name), field("Password", password("password", "current-password"))], signIn, submitter("Sign in")),
-      h("p.quiet", "No password yet? Open the one-time link that ", h("code", "morava up"), " printed, or ask an operator for one."),
+      form(
+        [field("Name", name), field("Password", password("password", "current-password"))],
+        signIn,
+        submitter("Sign in"),
+      ),
+      h(
+        "p.quiet",
+        "No password yet? Open the one-time link that ",
+        h("code", "morava up"),
+        " printed, or ask an operator for one.",
+      ),
     ),
   );
   name.focus();
@@ -32,10 +42,20 @@ export async function accountDialog() {
   dialog(
     `Signed in as ${account.name}`,
     [
-      h(".row", account.roles.map((role) => badge("info", capital(role))), h(".grow"), button("Sign out", signOut)),
-      !account.has_password && h("p.quiet", "Your link worked only once. Set a password, or you will need a new link next time."),
+      h(
+        ".row",
+        account.roles.map((role) => badge("info", capital(role))),
+        h(".grow"),
+        button("Sign out", signOut),
+      ),
+      !account.has_password &&
+        h("p.quiet", "Your link worked only once. Set a password, or you will need a new link next time."),
       !by_link && field("Current password", password("current", "current-password")),
-      field("New password", password("password", "new-password", { minlength: 12, autofocus: by_link }), "At least 12 characters."),
+      field(
+        "New password",
+        password("password", "new-password", { minlength: 12, autofocus: by_link }),
+        "At least 12 characters.",
+      ),
     ],
     { action: "Set password", submit: save },
   );

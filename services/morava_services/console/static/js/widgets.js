@@ -4,7 +4,12 @@ import { fill, h, icon } from "./dom.js";
 import { sentence } from "./format.js";
 
 export function toast(text, kind = "good") {
-  const note = h(`.toast.${kind}`, { onclick: () => note.remove() }, icon(kind === "good" ? "check" : "alert"), sentence(text));
+  const note = h(
+    `.toast.${kind}`,
+    { onclick: () => note.remove() },
+    icon(kind === "good" ? "check" : "alert"),
+    sentence(text),
+  );
   document.querySelector("#toasts").append(note);
   setTimeout(() => note.remove(), kind === "good" ? 4000 : 10_000);
 }
@@ -30,36 +35,76 @@ export function button(label, action, { symbol, kind = "", hint, ...properties }
     element.ariaBusy = null;
   }
   const named = label ? {} : { "aria-label": hint };
-  const element = h(`button.${kind}.${label ? "" : "square"}`, { type: "button", title: hint, onclick, ...named, ...properties }, symbol && icon(symbol), label);
+  const element = h(
+    `button.${kind}.${label ? "" : "square"}`,
+    { type: "button", title: hint, onclick, ...named, ...properties },
+    symbol && icon(symbol),
+    label,
+  );
   return element;
 }
 
 /** One of several. `choices` maps each value to its content. */
 export function segments(label, choices, chosen, choose, kind = "segments") {
   const one = ([value, content]) =>
-    h("button", { type: "button", "aria-pressed": value === chosen, "data-key": `${label}-${value}`, onclick: () => choose(value) }, content);
+    h(
+      "button",
+      {
+        type: "button",
+        "aria-pressed": value === chosen,
+        "data-key": `${label}-${value}`,
+        onclick: () => choose(value),
+      },
+      content,
+    );
   return h(`.${kind}`, { role: "group", "aria-label": label }, Object.entries(choices).map(one));
 }
 
 /** `choices` are values, or pairs of a value and its label. */
 export function select(choices, properties = {}) {
-  const option = (choice) => (Array.isArray(choice) ? h("option", { value: choice[0] }, choice[1]) : h("option", { value: choice }, choice));
+  const option = (choice) =>
+    Array.isArray(choice) ? h("option", { value: choice[0] }, choice[1]) : h("option", { value: choice }, choice);
   return h("select", properties, choices.map(option));
 }
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 export const badge = (kind, text, symbol) => h(`span.badge.${kind}`, symbol && icon(symbol), text);
 export const callout = (kind, ...content) => h(`.callout.${kind}`, icon("alert"), h("", ...content));
-export const tile = (label, value, ...notes) => h(".tile", h("span", label), h("strong", value), notes.map((note) => h("small", note)));
+export const tile = (label, value, ...notes) =>
+  h(
+    ".tile",
+    h("span", label),
+    h("strong", value),
+    notes.map((note) => h("small", note)),
+  );
 export const card = (title, ...content) => h("section.card", h("h2", title), ...content);
-export const meter = (share, kind = "") => h(`span.meter.${kind}`, h("i", { style: { width: `${100 * Math.min(share, 1)}%` } }));
-export const table = (heads, rows) => h("table", h("thead", h("tr", heads.map((head) => h("th", head)))), h("tbody", rows));
+export const meter = (share, kind = "") =>
+  h(`span.meter.${kind}`, h("i", { style: { width: `${100 * Math.min(share, 1)}%` } }));
+export const table = (heads, rows) =>
+  h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        heads.map((head) => h("th", head)),
+      ),
+    ),
+    h("tbody", rows),
+  );
 
-export const empty = (symbol, title, text, ...actions) => h(".state", icon(symbol), h("h2", title), h("p", text), h(".row", actions));
-export const loading = (text = "Loading", ...more) => h(".state", { role: "status" }, h(".spinner"), h("p", `${text}…`), more);
+export const empty = (symbol, title, text, ...actions) =>
+  h(".state", icon(symbol), h("h2", title), h("p", text), h(".row", actions));
+export const loading = (text = "Loading", ...more) =>
+  h(".state", { role: "status" }, h(".spinner"), h("p", `${text}…`), more);
 
 export function failed(error, retry) {
-  const state = empty("alert", "That did not work", sentence(error.message), retry && button("Try again", retry, { symbol: "replay" }));
+  const state = empty(
+    "alert",
+    "That did not work",
+    sentence(error.message),
+    retry && button("Try again", retry, { symbol: "replay" }),
+  );
   state.classList.add("bad");
   return state;
 }
@@ -69,7 +114,10 @@ export function contributions(parts, text) {
   const largest = Math.max(...parts.map(([, amount]) => Math.abs(amount))) || 1;
   const row = ([name, amount]) => [
     h("span", { title: name }, name),
-    h("span.either", h(`i.${amount < 0 ? "down" : "up"}`, { style: { width: `${(50 * Math.abs(amount)) / largest}%` } })),
+    h(
+      "span.either",
+      h(`i.${amount < 0 ? "down" : "up"}`, { style: { width: `${(50 * Math.abs(amount)) / largest}%` } }),
+    ),
     h("b", text(amount)),
   ];
   return h(".contributions", parts.map(row));
@@ -115,17 +163,23 @@ export function chooseFiles(take, properties) {
 /** Files, and those in folders, may be dropped anywhere in `area`. */
 export function acceptDrops(area, invitation, take) {
   async function within(entry) {
-    if (entry.isFile) return entry.name.startsWith(".") ? [] : [await new Promise((...settle) => entry.file(...settle))];
+    if (entry.isFile)
+      return entry.name.startsWith(".") ? [] : [await new Promise((...settle) => entry.file(...settle))];
     const reader = entry.createReader();
     const files = [];
-    for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+    for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length;) {
       files.push(...(await Promise.all(batch.map(within))).flat());
     }
     return files;
   }
   area.dataset.invitation = invitation;
-  area.addEventListener("dragover", ({ dataTransfer }) => area.classList.toggle("dropping", dataTransfer.types.includes("Files")));
-  area.addEventListener("dragleave", ({ relatedTarget }) => area.contains(relatedTarget) || area.classList.remove("dropping"));
+  area.addEventListener("dragover", ({ dataTransfer }) =>
+    area.classList.toggle("dropping", dataTransfer.types.includes("Files")),
+  );
+  area.addEventListener(
+    "dragleave",
+    ({ relatedTarget }) => area.contains(relatedTarget) || area.classList.remove("dropping"),
+  );
   area.addEventListener("drop", ({ dataTransfer }) => {
     area.classList.remove("dropping");
     const found = [...dataTransfer.items]

@@ -13,7 +13,10 @@ width_mm = { low = 5, high = 100 }
 metal = { choices = ["steel", "aluminium"] }`;
 
 export async function startDialog(started) {
-  const [{ algorithms, functions }, { workers }] = await Promise.all([call("GET", "algorithms"), call("GET", "workers")]);
+  const [{ algorithms, functions }, { workers }] = await Promise.all([
+    call("GET", "algorithms"),
+    call("GET", "workers"),
+  ]);
   const offered = new Set(workers.flatMap((worker) => Object.keys(worker.objectives))).difference(new Set(functions));
   const whole = (name, value, min) => h("input", { type: "number", name, value, min, required: true });
   const text = h("textarea", { name: "text", rows: 11, required: true, spellcheck: "false", placeholder: EXAMPLE });
@@ -30,17 +33,35 @@ export async function startDialog(started) {
     ),
     file: h(
       ".stack",
-      field("Problem, in TOML", text, offered.size ? `The workers offer: ${[...offered].join(", ")}` : "The workers offer only the built-in functions. Give them yours with --objective."),
-      h("", button("Open a file", () => chooseFiles(open, { accept: ".toml" }), { kind: "small" })),
+      field(
+        "Problem, in TOML",
+        text,
+        offered.size
+          ? `The workers offer: ${[...offered].join(", ")}`
+          : "The workers offer only the built-in functions. Give them yours with --objective.",
+      ),
+      h(
+        "",
+        button("Open a file", () => chooseFiles(open, { accept: ".toml" }), { kind: "small" }),
+      ),
     ),
   };
   const place = h(".stack.start");
-  const show = (kind) => fill(place, segments("Problem", { function: "Built-in function", file: "Problem file" }, kind, show), kinds[kind]);
+  const show = (kind) =>
+    fill(place, segments("Problem", { function: "Built-in function", file: "Problem file" }, kind, show), kinds[kind]);
   show("function");
 
   async function submit({ id, text, objective, algorithm, ...numbers }) {
-    const problem = text ?? { objective, algorithm, ...Object.fromEntries(Object.entries(numbers).map(([name, value]) => [name, Number(value)])) };
+    const problem = text ?? {
+      objective,
+      algorithm,
+      ...Object.fromEntries(Object.entries(numbers).map(([name, value]) => [name, Number(value)])),
+    };
     await started((await call("POST", "runs", { id, problem })).run);
   }
-  dialog("New run", [place, field("Name", h("input", { name: "id", autocomplete: "off", placeholder: "Made up if empty" }))], { action: "Start", submit });
+  dialog(
+    "New run",
+    [place, field("Name", h("input", { name: "id", autocomplete: "off", placeholder: "Made up if empty" }))],
+    { action: "Start", submit },
+  );
 }

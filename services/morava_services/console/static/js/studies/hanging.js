@@ -11,7 +11,10 @@ export function hang(slots) {
   const groups = [...Map.groupBy(slots, (slot) => projectionOf(slot.view))].sort(([a], [b]) => rank(a) - rank(b));
   return groups.flatMap(([, group]) => {
     const [rights, lefts, others] = ["R", "L", ""].map((side) => group.filter((slot) => sideOf(slot.view) === side));
-    const pairs = Array.from({ length: Math.max(rights.length, lefts.length) }, (_, place) => [rights[place], lefts[place]]);
+    const pairs = Array.from({ length: Math.max(rights.length, lefts.length) }, (_, place) => [
+      rights[place],
+      lefts[place],
+    ]);
     return [...pairs.flat().filter(Boolean), ...others];
   });
 }

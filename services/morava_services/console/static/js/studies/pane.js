@@ -18,20 +18,31 @@ export class Pane {
     [this.widthMm, this.heightMm] = view.sideways ? size.reverse() : size;
     this.reachMm = Math.min(this.widthMm * view.reach + BEYOND_NIPPLE_MM, this.widthMm);
     // From the input's pixels to millimetres from the chest wall, and down from the middle.
-    this.upright = new DOMMatrix([view.chest_wall_right ? -1 : 1, 0, 0, view.head_down ? -1 : 1, view.chest_wall_right ? this.widthMm : 0, 0])
+    this.upright = new DOMMatrix([
+      view.chest_wall_right ? -1 : 1,
+      0,
+      0,
+      view.head_down ? -1 : 1,
+      view.chest_wall_right ? this.widthMm : 0,
+      0,
+    ])
       .translate(0, -this.heightMm / 2)
       .multiply(new DOMMatrix(view.sideways ? [0, column_mm, row_mm, 0, 0, 0] : [column_mm, 0, 0, row_mm, 0, 0]));
     this.wallOnRight = sideOf(this.label) ? sideOf(this.label) === "R" : view.chest_wall_right;
     this.element = h(
       `.pane.${this.wallOnRight ? "wall-right" : "wall-left"}`,
       { tabindex: 0, role: "img", "aria-label": this.label, "aria-busy": true },
-      this.canvas, this.overlay, h("span.label", this.label),
+      this.canvas,
+      this.overlay,
+      h("span.label", this.label),
     );
     this.listen();
   }
 
   async load(signal) {
-    const bitmap = await createImageBitmap(await (await request("GET", `images/${this.id}`, undefined, { signal })).blob());
+    const bitmap = await createImageBitmap(
+      await (await request("GET", `images/${this.id}`, undefined, { signal })).blob(),
+    );
     this.bitmap = bitmap;
     this.draw();
     this.element.ariaBusy = null;
@@ -43,7 +54,14 @@ export class Pane {
     const { clientWidth: width, clientHeight: height } = this.element;
     const margin = alone ? Math.max(width - this.reachMm * fit, 0) / 2 : 0;
     const scale = fit * look.zoom;
-    const placed = new DOMMatrix([this.wallOnRight ? -scale : scale, 0, 0, scale, this.wallOnRight ? width - margin : margin, height / 2]);
+    const placed = new DOMMatrix([
+      this.wallOnRight ? -scale : scale,
+      0,
+      0,
+      scale,
+      this.wallOnRight ? width - margin : margin,
+      height / 2,
+    ]);
     return placed.translate(-look.outMm, -look.downMm).multiply(this.upright);
   }
 
@@ -77,7 +95,11 @@ export class Pane {
     context.setTransform(new DOMMatrix().scale(devicePixelRatio).multiply(toScreen));
     context.imageSmoothingQuality = "high";
     context.drawImage(this.windowed(), 0, 0, view.input_columns, view.input_rows);
-    fill(this.overlay, this.marks.map((mark) => this.shape(mark, toScreen)), view.spacing && this.ruler());
+    fill(
+      this.overlay,
+      this.marks.map((mark) => this.shape(mark, toScreen)),
+      view.spacing && this.ruler(),
+    );
   }
 
   windowed() {
@@ -85,14 +107,19 @@ export class Pane {
     const key = [level, width, inverted].join();
     if (key === "128,256,false") return this.bitmap;
     if (!this.greys) {
-      this.paper = new OffscreenCanvas(this.bitmap.width, this.bitmap.height).getContext("2d", { willReadFrequently: true });
+      this.paper = new OffscreenCanvas(this.bitmap.width, this.bitmap.height).getContext("2d", {
+        willReadFrequently: true,
+      });
       this.paper.drawImage(this.bitmap, 0, 0);
       this.shown = this.paper.getImageData(0, 0, this.bitmap.width, this.bitmap.height);
       this.greys = new Uint8Array(new Uint32Array(this.shown.data.buffer));
     }
     if (this.key !== key) {
       // DICOM's linear window (PS3.3 C.11.2.1.2).
-      const table = Uint8ClampedArray.from({ length: 256 }, (_, grey) => ((grey - level + 0.5) / (width - 1) + 0.5) * 255);
+      const table = Uint8ClampedArray.from(
+        { length: 256 },
+        (_, grey) => ((grey - level + 0.5) / (width - 1) + 0.5) * 255,
+      );
       const colours = Uint32Array.from(table, (grey) => 0xff000000 + 0x010101 * (inverted ? 255 - grey : grey));
       const [pixels, { greys }] = [new Uint32Array(this.shown.data.buffer), this];
       for (let place = 0; place < pixels.length; place++) pixels[place] = colours[greys[place]];
@@ -119,17 +146,28 @@ export class Pane {
     const millimetres = [50, 20, 10, 5].find((length) => length * scale < 110) ?? 2;
     const x = this.wallOnRight ? 14 : this.element.clientWidth - 14 - millimetres * scale;
     const y = this.element.clientHeight - 14;
-    return svg("g.ruler", svg("path", { d: `M${x} ${y - 4}v4h${millimetres * scale}v-4` }), svg("text", { x: x + (millimetres * scale) / 2, y: y - 8 }, `${millimetres} mm`));
+    return svg(
+      "g.ruler",
+      svg("path", { d: `M${x} ${y - 4}v4h${millimetres * scale}v-4` }),
+      svg("text", { x: x + (millimetres * scale) / 2, y: y - 8 }, `${millimetres} mm`),
+    );
   }
 
   listen() {
     const { element, viewer } = this;
-    const place = ({ clientX, clientY }) => ({ x: clientX - element.getBoundingClientRect().x, y: clientY - element.getBoundingClientRect().y });
+    const place = ({ clientX, clientY }) => ({
+      x: clientX - element.getBoundingClientRect().x,
+      y: clientY - element.getBoundingClientRect().y,
+    });
     let drag;
     element.oncontextmenu = (event) => event.preventDefault();
     element.onfocus = () => (viewer.active = this);
     element.ondblclick = () => viewer.toggleAlone(this);
-    element.onwheel = (event) => (event.preventDefault(), this.zoom(1.2 ** -Math.sign(event.deltaY), place(event)), viewer.redraw());
+    element.onwheel = (event) => (
+      event.preventDefault(),
+      this.zoom(1.2 ** -Math.sign(event.deltaY), place(event)),
+      viewer.redraw()
+    );
     element.onpointerdown = (event) => {
       const tool = event.button === 2 || event.shiftKey ? "window" : event.button === 1 ? "pan" : viewer.tool;
       const touched = event.target.closest("[data-mark]")?.dataset.mark;
@@ -156,13 +194,19 @@ export class Pane {
       const [to, done] = [place(event), drag];
       drag = null;
       done?.band?.remove();
-      if (done?.tool === "mark" && Math.min(Math.abs(to.x - done.from.x), Math.abs(to.y - done.from.y)) > 3) this.addMark(done.from, to);
+      if (done?.tool === "mark" && Math.min(Math.abs(to.x - done.from.x), Math.abs(to.y - done.from.y)) > 3)
+        this.addMark(done.from, to);
     };
   }
 
   /** Between two corners on the screen. */
   addMark(...corners) {
     const [a, b] = corners.map((corner) => this.toScreen.inverse().transformPoint(corner));
-    return this.viewer.addMark(this.id, { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2, width: Math.abs(a.x - b.x), height: Math.abs(a.y - b.y) });
+    return this.viewer.addMark(this.id, {
+      x: (a.x + b.x) / 2,
+      y: (a.y + b.y) / 2,
+      width: Math.abs(a.x - b.x),
+      height: Math.abs(a.y - b.y),
+    });
   }
 }

@@ -2,32 +2,41 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { capital, personName, plural, sentence, studyDate } from "../format.js";
+import { personName, plural, studyDate } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { live } from "../live.js";
-import { attempt, badge, button, callout, dialog, loading, toast } from "../widgets.js";
+import { attempt, badge, button, loading } from "../widgets.js";
 import { markCard, marksOf } from "./marks.js";
-import { heldUp, missingOf, namesOf, replay, resend, shownViews, unjudgedOf, verdicts } from "./verdict.js";
+import { replay, resend, shownViews, verdicts } from "./verdict.js";
 import { Viewer } from "./viewer.js";
 import { listed } from "./worklist.js";
-
-const NOT_SENT = { uploaded: "Uploads are not sent to any PACS.", prior: "Not sent, because it is a prior.", "shadow mode": "Not sent: Morava is in shadow mode.", "no destination": "No destination is set." };
+import { shortcomings, delivery, erase } from "./notes.js";
 
 export default function study({ main, part: id, signal, may }) {
   const [banner, side, hidden] = [h(".banner"), h("aside.findings", { "aria-label": "Findings" }), new Set()];
   let [opened, marks, selected] = [null, [], null];
-  const thenRefresh = (action) => async (...parts) => (await action(...parts), await refresh());
+  const thenRefresh =
+    (action) =>
+    async (...parts) => (await action(...parts), await refresh());
   const save = (imageId, mark) => call("POST", `images/${imageId}/marks`, mark);
   const remove = thenRefresh((mark) => call("DELETE", `marks/${mark.saved.id}`));
   const actions = {
-    select: (key) => ((selected = key), showMarks()),
+    select(key) {
+      selected = key;
+      showMarks();
+      side.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+    },
     goTo: (mark) => (actions.select(mark.key), viewer.goTo(mark)),
     toggle: (key) => (hidden.delete(key) || hidden.add(key), showMarks()),
     ...(may("reader") && {
       remove,
       // The same verdict again takes it back.
-      judge: (mark, rejected) => (mark.saved?.rejected === rejected ? remove(mark) : thenRefresh(save)(mark.imageId, { finding: mark.finding, rejected })),
-      setPathology: (mark, pathology) => attempt(() => thenRefresh(save)(mark.imageId, { id: mark.saved.id, pathology })),
+      judge: (mark, rejected) =>
+        mark.saved?.rejected === rejected
+          ? remove(mark)
+          : thenRefresh(save)(mark.imageId, { finding: mark.finding, rejected }),
+      setPathology: (mark, pathology) =>
+        attempt(() => thenRefresh(save)(mark.imageId, { id: mark.saved.id, pathology })),
     }),
   };
   async function addMark(imageId, box) {
@@ -52,45 +61,83 @@ export default function study({ main, part: id, signal, may }) {
   }
 
   function showMarks() {
-    viewer.setMarks(marks.filter((mark) => !hidden.has(mark.key)), selected);
-    const cards = marks.map((mark) => markCard(mark, { selected: mark.key === selected, hidden: hidden.has(mark.key) }, actions));
+    viewer.setMarks(
+      marks.filter((mark) => !hidden.has(mark.key)),
+      selected,
+    );
+    const cards = marks.map((mark) =>
+      markCard(mark, { selected: mark.key === selected, hidden: hidden.has(mark.key) }, actions),
+    );
     const analysed = opened.images.filter(({ image }) => image.analysis);
     fill(
       side,
       h("h2", "Findings"),
       shortcomings(opened, viewer.replay),
-      cards.length ? h("ul", cards) : analysed.length > 0 && h("p", `No masses were marked in ${plural(analysed.length, "analysed view")}.`),
+      cards.length
+        ? h("ul", cards)
+        : analysed.length > 0 && h("p", `No masses were marked in ${plural(analysed.length, "analysed view")}.`),
       analysed.length > 0 && h("p.quiet", "The model misses some masses, and does not assess calcifications."),
       h("h2", "Delivery"),
-      delivery(opened, thenRefresh(() => resend(id))),
+      delivery(
+        opened,
+        thenRefresh(() => resend(id)),
+      ),
       h(".grow"),
-      analysed.length > 0 && h("small", `Model ${analysed[0].image.analysis.model} ${analysed[0].image.analysis.model_digest.slice(0, 12)}`, h("br"), `Study ${id}`),
-      may("operator") && h("", button("Erase patient", () => erase(opened.entry), { symbol: "trash", kind: "plain.small", "data-key": "erase" })),
+      analysed.length > 0 &&
+        h(
+          "small",
+          `Model ${analysed[0].image.analysis.model} ${analysed[0].image.analysis.model_digest.slice(0, 12)}`,
+          h("br"),
+          `Study ${id}`,
+        ),
+      may("operator") &&
+        h(
+          "",
+          button("Erase patient", () => erase(opened.entry), {
+            symbol: "trash",
+            kind: "plain.small",
+            "data-key": "erase",
+          }),
+        ),
     );
   }
 
   fill(main, loading("Opening the study"));
   listed.current = id;
   const refresh = live({
-    signal, seconds: 2, place: main,
+    signal,
+    seconds: 2,
+    place: main,
     ask: (signal) => call("GET", `studies/${id}`, undefined, { signal }),
     show(answer) {
       const { entry, images } = (opened = answer);
       if (!page.isConnected) fill(main, page);
       marks = marksOf(images).filter((mark) => images.find((image) => image.id === mark.imageId).view);
       selected = marks.some((mark) => mark.key === selected) ? selected : marks[0]?.key;
-      viewer.show(images, shownViews(entry).filter((view) => !view.status).map((view) => view.view));
+      viewer.show(
+        images,
+        shownViews(entry)
+          .filter((view) => !view.status)
+          .map((view) => view.view),
+      );
       fill(
         banner,
         button("", () => go(), { symbol: "back", kind: "plain", hint: "Back to the worklist (Esc)" }),
         h("h1", personName(entry.patient_name)),
-        h("span.quiet.facts", [entry.patient_id, studyDate(entry.study_date), entry.accession].filter(Boolean).join("  ·  ")),
+        h(
+          "span.quiet.facts",
+          [entry.patient_id, studyDate(entry.study_date), entry.accession].filter(Boolean).join("  ·  "),
+        ),
         verdicts(entry),
         entry.read_by && badge("", `Read by ${entry.read_by}`, "check"),
         h(".grow"),
         button("", () => go(neighbour(-1)), { symbol: "left", hint: "Previous study (p)", disabled: !neighbour(-1) }),
         button("", () => go(neighbour(1)), { symbol: "right", hint: "Next study (n)", disabled: !neighbour(1) }),
-        may("reader") && button(entry.read_by ? "Mark unread" : "Finish reading", finish, { kind: entry.read_by ? "" : "primary", "data-key": "finish" }),
+        may("reader") &&
+          button(entry.read_by ? "Mark unread" : "Finish reading", finish, {
+            kind: entry.read_by ? "" : "primary",
+            "data-key": "finish",
+          }),
       );
       showMarks();
     },
@@ -100,7 +147,11 @@ export default function study({ main, part: id, signal, may }) {
   const step = (by) => marks.length && actions.select(marks.at((marks.indexOf(chosen()) + by) % marks.length).key);
   const readerKeys = [
     ["c", "Confirm the chosen mark", () => chosen()?.finding != null && actions.judge(chosen(), false)],
-    ["r", "Reject it, or remove one that was added", () => chosen() && (chosen().finding === null ? remove(chosen()) : actions.judge(chosen(), true))],
+    [
+      "r",
+      "Reject it, or remove one that was added",
+      () => chosen() && (chosen().finding === null ? remove(chosen()) : actions.judge(chosen(), true)),
+    ],
     ["a", "Add a mark, by dragging round it", () => viewer.update({ tool: viewer.tool === "mark" ? "pan" : "mark" })],
     ["f", "Finish reading, and go on", () => opened && finish()],
   ];
@@ -112,40 +163,4 @@ export default function study({ main, part: id, signal, may }) {
     ["n p", "Next or previous study", (key) => neighbour(key === "n" ? 1 : -1) && go(neighbour(key === "n" ? 1 : -1))],
     ["Escape", "Back to the worklist", () => (viewer.tool === "mark" ? viewer.update({ tool: "pan" }) : go())],
   ]);
-}
-
-function shortcomings({ entry, images }, replayFailed) {
-  const names = (views) => h("b", namesOf(views));
-  const warnings = images.flatMap(({ image }) => (image.analysis?.warnings ?? []).map((text) => ({ view: image.view, text })));
-  return [
-    unjudgedOf(entry).map(([reason, views]) =>
-      views[0].status === "failed"
-        ? callout("bad", names(views), ` failed: ${reason}.`, h("", button("Replay", replayFailed, { symbol: "replay", kind: "small" })))
-        : callout("warn", names(views), ` not analysed: ${reason}.`),
-    ),
-    missingOf(entry) && callout("warn", `${missingOf(entry)}.`),
-    [...Map.groupBy(warnings, (warning) => warning.text)].map(([text, views]) => callout("warn", names(views), `: ${sentence(text)}`)),
-  ];
-}
-
-function delivery({ entry, deliveries }, send) {
-  const isStuck = (each) => entry.stuck.some((stuck) => stuck.destination === each.destination && stuck.state === each.state);
-  const line = (each) => (isStuck(each) ? callout("bad", `${heldUp(each)}.`) : h("p", `${capital(each.state)}: ${plural(each.objects, "object")} to ${each.destination}`));
-  const label = entry.not_sent === "prior" ? "Send anyway" : "Resend";
-  const canSend = entry.state !== "open" && (deliveries.length > 0 || entry.not_sent === "prior");
-  return [
-    entry.state === "open" ? h("p.quiet", "The report is not yet written.") : entry.not_sent && h("p.quiet", NOT_SENT[entry.not_sent]),
-    deliveries.map(line),
-    canSend && h("", button(label, send, { symbol: "replay", kind: "small", "data-key": "resend" })),
-  ];
-}
-
-function erase(entry) {
-  async function submit() {
-    const { studies } = await call("DELETE", `studies/${entry.id}/patient`);
-    toast(`${plural(studies, "study", "studies")} erased`);
-    location.hash = "#/studies";
-  }
-  const warning = h("p", "This removes every study, image, mark and undelivered result of ", h("b", personName(entry.patient_name)), ` (${entry.patient_id || "no id"}) from Morava. It cannot be undone. What a PACS has received stays there.`);
-  dialog("Erase this patient?", warning, { action: "Erase", kind: "danger", submit });
 }

@@ -5,7 +5,12 @@ import { fill, h, icon } from "../dom.js";
 import { plural, sentence } from "../format.js";
 import { button, dialog, field } from "../widgets.js";
 
-const RESULTS = { stored: "Received", resend: "Already here", corrected: "Took the place of an earlier upload", conflict: "Its UID is known with other pixels" };
+const RESULTS = {
+  stored: "Received",
+  resend: "Already here",
+  corrected: "Took the place of an earlier upload",
+  conflict: "Its UID is known with other pixels",
+};
 
 const [title, list] = [h("h2"), h("ul")];
 let [queue, waiting, refused] = [Promise.resolve(), 0, 0];
@@ -16,7 +21,12 @@ function dismiss() {
 }
 
 /** The tray outlives the page, so that a reader may open a study while the rest go up. */
-export const uploads = h("aside.card.uploads", { hidden: true, "aria-label": "Uploads" }, h(".row", title, button("", dismiss, { symbol: "close", kind: "plain.small", hint: "Dismiss" })), list);
+export const uploads = h(
+  "aside.card.uploads",
+  { hidden: true, "aria-label": "Uploads" },
+  h(".row", title, button("", dismiss, { symbol: "close", kind: "plain.small", hint: "Dismiss" })),
+  list,
+);
 
 function retitle() {
   const done = `${plural(list.children.length - refused, "file")} uploaded${refused ? `, ${refused} refused` : ""}`;
@@ -26,7 +36,8 @@ function retitle() {
 export function uploadImages(files, changed, spacing) {
   for (const file of files) {
     const line = h("li");
-    const say = (kind, symbol, text) => fill(line, h(`span.${kind}`, symbol), h("", h("b", file.name), h("small", text)));
+    const say = (kind, symbol, text) =>
+      fill(line, h(`span.${kind}`, symbol), h("", h("b", file.name), h("small", text)));
     say("quiet", icon("clock"), "Waiting");
     list.append(line);
     waiting++;
@@ -34,7 +45,9 @@ export function uploadImages(files, changed, spacing) {
       say("quiet", h(".spinner"), "Uploading");
       try {
         const headers = { "File-Name": encodeURIComponent(file.name.toWellFormed()) };
-        const { study_id, result } = await upload(`uploads${spacing ? `?row_mm=${Number(spacing)}` : ""}`, file, { headers });
+        const { study_id, result } = await upload(`uploads${spacing ? `?row_mm=${Number(spacing)}` : ""}`, file, {
+          headers,
+        });
         say("good", icon("check"), [`${RESULTS[result]} · `, h("a", { href: `#/studies/${study_id}` }, "Open")]);
         changed();
       } catch (error) {
@@ -56,9 +69,16 @@ export function uploadDialog(changed) {
   dialog(
     "Upload mammograms",
     [
-      h("p.quiet", "DICOM files join their studies, and each PNG, PGM, TIFF or JPEG file becomes a study of its own. Results of uploads are not sent to any PACS."),
+      h(
+        "p.quiet",
+        "DICOM files join their studies, and each PNG, PGM, TIFF or JPEG file becomes a study of its own. Results of uploads are not sent to any PACS.",
+      ),
       field("Files", files, `Up to ${MAX_UPLOAD_MIB} MiB each. You can also drop files or a folder on the worklist.`),
-      field("Pixel spacing of pictures, mm", h("input", { name: "spacing", type: "number", min: 0.01, max: 10, step: "any", placeholder: "Estimated" }), "Without it, marks in a picture have no size."),
+      field(
+        "Pixel spacing of pictures, mm",
+        h("input", { name: "spacing", type: "number", min: 0.01, max: 10, step: "any", placeholder: "Estimated" }),
+        "Without it, marks in a picture have no size.",
+      ),
     ],
     { action: "Upload", submit: ({ spacing }) => uploadImages([...files.files], changed, spacing) },
   );

@@ -15,7 +15,9 @@ export function verdicts({ state, marks, reader_masses, views }) {
   }[state];
   if (marks) return [badge("warn", `${plural(marks, "mass", "masses")} marked`), lacking];
   if (reader_masses) return [badge("mass", "Mass added"), lacking];
-  return [state === "no masses marked" ? badge("good", "No masses marked", "check") : (lacking ?? badge("info", state))];
+  return [
+    state === "no masses marked" ? badge("good", "No masses marked", "check") : (lacking ?? badge("info", state)),
+  ];
 }
 
 export const statusOf = (view) => view.status ?? "missing";
@@ -32,14 +34,24 @@ export function shownViews({ views }) {
 export function missingOf(study) {
   const missing = study.views.filter((view) => !view.status);
   if (!missing.length) return "";
-  return shownViews(study) === study.views ? `${namesOf(missing)} not received` : "No image says which of the expected views it is";
+  return shownViews(study) === study.views
+    ? `${namesOf(missing)} not received`
+    : "No image says which of the expected views it is";
 }
 
 /** Each reason for which views were refused or failed, with those views. */
-export const unjudgedOf = ({ views }) => [...Map.groupBy(views.filter((view) => ["refused", "failed"].includes(view.status)), (view) => view.reason)];
+export const unjudgedOf = ({ views }) => [
+  ...Map.groupBy(
+    views.filter((view) => ["refused", "failed"].includes(view.status)),
+    (view) => view.reason,
+  ),
+];
 
 export function heldUp({ destination, state, attempts, reason }) {
-  const how = state === "parked" ? `Refused by ${destination}` : `Not yet delivered to ${destination}, after ${plural(attempts, "try", "tries")}`;
+  const how =
+    state === "parked"
+      ? `Refused by ${destination}`
+      : `Not yet delivered to ${destination}, after ${plural(attempts, "try", "tries")}`;
   return `${how}: ${reason}`;
 }
 

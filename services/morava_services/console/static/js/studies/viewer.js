@@ -23,7 +23,13 @@ export class Viewer {
   constructor(signal, actions) {
     Object.assign(this, { signal }, actions);
     const slider = (name, label, min, max) =>
-      h("input", { type: "range", min, max, "aria-label": label, oninput: (event) => ((this.look[name] = Number(event.target.value)), this.redraw()) });
+      h("input", {
+        type: "range",
+        min,
+        max,
+        "aria-label": label,
+        oninput: (event) => ((this.look[name] = Number(event.target.value)), this.redraw()),
+      });
     this.sliders = { width: slider("width", "Window", 2, 512), level: slider("level", "Level", 0, 255) };
     this.readout = h("span.readout");
     const watcher = new ResizeObserver(() => this.redraw());
@@ -46,7 +52,10 @@ export class Viewer {
     const known = new Map(this.panes.map((pane) => [pane.id, pane]));
     this.arrangement = arrangement;
     const slots = [...images.map((image) => ({ view: image.image.view, image })), ...missing.map((view) => ({ view }))];
-    this.slots = hang(slots).map((slot) => ({ ...slot, pane: slot.image?.view && (known.get(slot.image.id) ?? this.open(slot.image)) }));
+    this.slots = hang(slots).map((slot) => ({
+      ...slot,
+      pane: slot.image?.view && (known.get(slot.image.id) ?? this.open(slot.image)),
+    }));
     this.arrange(this.layout);
   }
 
@@ -64,11 +73,17 @@ export class Viewer {
 
   /** `layout` is the name of one, or a pane to show alone. */
   arrange(layout) {
-    const shown = this.slots.filter((slot) => (layout instanceof Pane ? slot.pane === layout : LAYOUTS[layout][1](slot.view)));
+    const shown = this.slots.filter((slot) =>
+      layout instanceof Pane ? slot.pane === layout : LAYOUTS[layout][1](slot.view),
+    );
     if (!shown.length) return layout === "all" || this.arrange("all");
     Object.assign(this, { layout, alone: shown.length === 1 });
-    this.element.style.gridTemplateColumns = shown.length > 4 ? "repeat(4, 1fr)" : shown.map((slot) => (slot.image ? "3fr" : "1fr")).join(" ");
-    fill(this.element, shown.map((slot) => slot.pane?.element ?? this.absence(slot)));
+    this.element.style.gridTemplateColumns =
+      shown.length > 4 ? "repeat(4, 1fr)" : shown.map((slot) => (slot.image ? "3fr" : "1fr")).join(" ");
+    fill(
+      this.element,
+      shown.map((slot) => slot.pane?.element ?? this.absence(slot)),
+    );
     this.update();
   }
 
@@ -76,7 +91,11 @@ export class Viewer {
     const { status, reason } = image?.image ?? {};
     const [symbol, title] = ABSENT[status] ?? ["image", "Not received"];
     const again = status === "failed" && button("Replay", this.replay, { symbol: "replay" });
-    return h(`.pane.absent.${status ?? ""}`, h("span.label", view), h(".state", icon(symbol), h("h2", title), reason && h("p", sentence(reason)), again));
+    return h(
+      `.pane.absent.${status ?? ""}`,
+      h("span.label", view),
+      h(".state", icon(symbol), h("h2", title), reason && h("p", sentence(reason)), again),
+    );
   }
 
   toggleAlone(pane) {
@@ -107,19 +126,29 @@ export class Viewer {
   }
 
   setWindow(level, width) {
-    Object.assign(this.look, { level: Math.round(Math.min(Math.max(level, 0), 255)), width: Math.round(Math.min(Math.max(width, 2), 512)) });
+    Object.assign(this.look, {
+      level: Math.round(Math.min(Math.max(level, 0), 255)),
+      width: Math.round(Math.min(Math.max(width, 2), 512)),
+    });
   }
 
   update(change, look) {
     Object.assign(this, change);
     Object.assign(this.look, look);
-    const tools = { pan: [icon("move"), "Pan"], window: [icon("contrast"), "Window"], ...(this.addMark && { mark: [icon("mark"), "Add mark"] }) };
+    const tools = {
+      pan: [icon("move"), "Pan"],
+      window: [icon("contrast"), "Window"],
+      ...(this.addMark && { mark: [icon("mark"), "Add mark"] }),
+    };
     const layouts = Object.entries(LAYOUTS).filter(([, [, shows]]) => this.slots.some((slot) => shows(slot.view)));
-    const toggle = (label, symbol, pressed, action) => button(label, action, { symbol, "aria-pressed": pressed, "data-key": label });
+    const toggle = (label, symbol, pressed, action) =>
+      button(label, action, { symbol, "aria-pressed": pressed, "data-key": label });
     this.element.dataset.tool = this.tool;
     fill(
       this.toolbar,
-      segments("Views", Object.fromEntries(layouts.map(([name, [title]]) => [name, title])), this.layout, (layout) => this.choose(layout)),
+      segments("Views", Object.fromEntries(layouts.map(([name, [title]]) => [name, title])), this.layout, (layout) =>
+        this.choose(layout),
+      ),
       segments("Tool", tools, this.tool, (tool) => this.update({ tool })),
       toggle("Marks", "eye", this.showsMarks, () => this.update({ showsMarks: !this.showsMarks })),
       toggle("Invert", null, this.look.inverted, () => this.update({}, { inverted: !this.look.inverted })),
@@ -137,7 +166,12 @@ export class Viewer {
 
   measure() {
     const shown = this.panes.filter((pane) => pane.element.isConnected);
-    this.fit = Math.min(...shown.flatMap(({ element, reachMm, heightMm }) => [element.clientWidth / reachMm, element.clientHeight / heightMm]));
+    this.fit = Math.min(
+      ...shown.flatMap(({ element, reachMm, heightMm }) => [
+        element.clientWidth / reachMm,
+        element.clientHeight / heightMm,
+      ]),
+    );
   }
 
   redraw() {
@@ -168,8 +202,16 @@ export class Viewer {
       ["Enter", "One view alone; when adding, a mark at its centre", acting(enter)],
       ["+ = -", "Zoom (or the wheel)", acting((pane, key) => pane.zoom(key === "-" ? 0.8 : 1.25))],
       [Object.keys(shift).join(" "), "Pan", acting(nudge)],
-      ["[ ]", "Narrower or wider window (or right-drag)", acting((_, key) => this.setWindow(this.look.level, this.look.width + (key === "[" ? -16 : 16)))],
-      [", .", "Lower or higher level", acting((_, key) => this.setWindow(this.look.level + (key === "," ? -8 : 8), this.look.width))],
+      [
+        "[ ]",
+        "Narrower or wider window (or right-drag)",
+        acting((_, key) => this.setWindow(this.look.level, this.look.width + (key === "[" ? -16 : 16))),
+      ],
+      [
+        ", .",
+        "Lower or higher level",
+        acting((_, key) => this.setWindow(this.look.level + (key === "," ? -8 : 8), this.look.width)),
+      ],
       ["i", "Invert", () => this.update({}, { inverted: !this.look.inverted })],
       ["0", "Reset the view", () => this.reset()],
       ["m", "Show or hide the marks", () => this.update({ showsMarks: !this.showsMarks })],

@@ -2,15 +2,20 @@
 
 import { call, download } from "../api.js";
 import { fill, h, icon } from "../dom.js";
-import { capital, count, moment, personName, plural, studyDate } from "../format.js";
+import { count, plural } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { live } from "../live.js";
-import { acceptDrops, button, empty, loading, meter, segments, select, table, toast } from "../widgets.js";
-import { hang } from "./hanging.js";
+import { acceptDrops, button, empty, loading, segments, select, table, toast } from "../widgets.js";
 import { uploadDialog, uploadImages, uploads } from "./uploads.js";
-import { heldUp, missingOf, namesOf, replay, resend, shownViews, statusOf, unjudgedOf, verdicts } from "./verdict.js";
+import { row } from "./row.js";
 
-const SHOWN = { unread: "To read", marked: "Marked", incomplete: "Not fully analysed", stuck: "Needs attention", all: "All" };
+const SHOWN = {
+  unread: "To read",
+  marked: "Marked",
+  incomplete: "Not fully analysed",
+  stuck: "Needs attention",
+  all: "All",
+};
 const NONE = {
   unread: ["Nothing is left to read", "New studies appear here by themselves."],
   marked: ["No study has a mark", "Studies in which the model or a reader marked a mass appear here."],
@@ -26,11 +31,20 @@ export default function worklist({ main, signal, may }) {
   const [tabs, body, pages] = [h(".grow"), h(".scroll.worklist", loading("Loading studies")), h(".row")];
   const narrow = (change) => (Object.assign(query, { offset: 0 }, change), (body.scrollTop = 0), refresh());
   const search = h("input", {
-    type: "search", value: query.search, maxlength: 200, autocomplete: "off", "aria-label": "Search", placeholder: "Name, id, accession or date",
+    type: "search",
+    value: query.search,
+    maxlength: 200,
+    autocomplete: "off",
+    "aria-label": "Search",
+    placeholder: "Name, id, accession or date",
     oninput: () => narrow({ search: search.value, ...(!query.search && query.show === "unread" && { show: "all" }) }),
-    onkeydown: ({ key }) => ["Enter", "ArrowDown"].includes(key) && setTimeout(() => body.querySelector("tbody a")?.focus()),
+    onkeydown: ({ key }) =>
+      ["Enter", "ArrowDown"].includes(key) && setTimeout(() => body.querySelector("tbody a")?.focus()),
   });
-  const orders = [["suspicion", "Most suspicious first"], ["newest", "Newest first"]];
+  const orders = [
+    ["suspicion", "Most suspicious first"],
+    ["newest", "Newest first"],
+  ];
   const page = h(
     ".page",
     h(
@@ -38,10 +52,22 @@ export default function worklist({ main, signal, may }) {
       h("h1", "Studies"),
       h("label.search", icon("search"), search, h("kbd", "/")),
       h(".grow"),
-      may("reader") && button("Export training set", () => download("GET", "training-set.zip"), { symbol: "download", hint: "Readers' marks under pseudonyms, for morava mammo train" }),
+      may("reader") &&
+        button("Export training set", () => download("GET", "training-set.zip"), {
+          symbol: "download",
+          hint: "Readers' marks under pseudonyms, for morava mammo train",
+        }),
       button("Upload", () => uploadDialog(refresh), { symbol: "upload", kind: "primary" }),
     ),
-    h(".row.filters", tabs, select(orders, { value: query.order, "aria-label": "Order", onchange: (event) => narrow({ order: event.target.value }) })),
+    h(
+      ".row.filters",
+      tabs,
+      select(orders, {
+        value: query.order,
+        "aria-label": "Order",
+        onchange: (event) => narrow({ order: event.target.value }),
+      }),
+    ),
     body,
     pages,
     uploads,
@@ -54,24 +80,66 @@ export default function worklist({ main, signal, may }) {
     if (offset >= 0 && offset < total) narrow({ offset });
   };
   const refresh = live({
-    signal, seconds: 2, place: body,
+    signal,
+    seconds: 2,
+    place: body,
     ask: async (signal) => ({ ...query, ...(await call("POST", "worklist", query, { signal })) }),
     show({ studies, counts }) {
       total = counts[query.show];
       if (query.offset && !studies.length) return narrow({});
       listed.ids = studies.map((study) => study.id);
-      const tab = ([name, title]) => [name, [title, h(`span.count.${name === "stuck" && counts.stuck ? "bad" : ""}`, count(counts[name]))]];
-      fill(tabs, segments("Show", Object.fromEntries(Object.entries(SHOWN).map(tab)), query.show, (show) => narrow({ show }), "tabs"));
+      const tab = ([name, title]) => [
+        name,
+        [title, h(`span.count.${name === "stuck" && counts.stuck ? "bad" : ""}`, count(counts[name]))],
+      ];
+      fill(
+        tabs,
+        segments(
+          "Show",
+          Object.fromEntries(Object.entries(SHOWN).map(tab)),
+          query.show,
+          (show) => narrow({ show }),
+          "tabs",
+        ),
+      );
       const heads = ["Result", "Score", "Patient", "Study", "Views", "Notes", "Reading", "Received"];
-      fill(body, studies.length ? table(heads, studies.map((study) => row(study, refresh))) : nothing(counts.all, refresh));
-      fill(pages, studies.length > 0 && [
-        h("span.quiet", `${count(query.offset + 1)}–${count(query.offset + studies.length)} of ${plural(total, "study", "studies")}`),
-        button("Save as CSV", () => download("POST", "worklist.csv", query), { kind: "plain.small", hint: "This page, with patients' names" }),
-        query.show === "stuck" && button("Replay and resend all", () => mendAll().then(refresh), { symbol: "replay", kind: "small" }),
-        h(".grow"),
-        button("", () => turn(-1), { symbol: "left", hint: "Previous page", disabled: !query.offset, "data-key": "previous" }),
-        button("", () => turn(1), { symbol: "right", hint: "Next page", disabled: query.offset + query.limit >= total, "data-key": "next" }),
-      ]);
+      fill(
+        body,
+        studies.length
+          ? table(
+              heads,
+              studies.map((study) => row(study, refresh)),
+            )
+          : nothing(counts.all, refresh),
+      );
+      fill(
+        pages,
+        studies.length > 0 && [
+          h(
+            "span.quiet",
+            `${count(query.offset + 1)}–${count(query.offset + studies.length)} of ${plural(total, "study", "studies")}`,
+          ),
+          button("Save as CSV", () => download("POST", "worklist.csv", query), {
+            kind: "plain.small",
+            hint: "This page, with patients' names",
+          }),
+          query.show === "stuck" &&
+            button("Replay and resend all", () => mendAll().then(refresh), { symbol: "replay", kind: "small" }),
+          h(".grow"),
+          button("", () => turn(-1), {
+            symbol: "left",
+            hint: "Previous page",
+            disabled: !query.offset,
+            "data-key": "previous",
+          }),
+          button("", () => turn(1), {
+            symbol: "right",
+            hint: "Next page",
+            disabled: query.offset + query.limit >= total,
+            "data-key": "next",
+          }),
+        ],
+      );
       if (listed.current) body.querySelector(`[data-key="${CSS.escape(listed.current)}"]`)?.focus();
       listed.current = null;
     },
@@ -98,38 +166,20 @@ async function mendAll() {
 }
 
 function nothing(all, refresh) {
-  if (query.search) return empty("search", "No study matches", all ? "There are matches under All." : "Try part of a name, an id, an accession number, or a date such as 2024-03-18.");
+  if (query.search)
+    return empty(
+      "search",
+      "No study matches",
+      all
+        ? "There are matches under All."
+        : "Try part of a name, an id, an accession number, or a date such as 2024-03-18.",
+    );
   if (all) return empty("check", ...NONE[query.show]);
   const invitation = "Have a PACS send mammograms to Morava, or drop DICOM or picture files on this page.";
-  return empty("image", "No studies yet", invitation, button("Choose files", () => uploadDialog(refresh), { symbol: "upload" }));
-}
-
-function row(study, refresh) {
-  const href = `#/studies/${study.id}`;
-  const chip = (view) =>
-    h(`span.chip.${statusOf(view)}.${view.marks ? "marked" : ""}`, { title: `${view.view}: ${view.marks ? plural(view.marks, "mark") : statusOf(view)}` }, view.view);
-  const judged = [study.reader_masses > 0 && `${study.reader_masses} confirmed`, study.rejected > 0 && `${study.rejected} rejected`];
-  return h(
-    "tr",
-    { onclick: () => getSelection().isCollapsed && (location.hash = href) },
-    h("td", h(".badges", verdicts(study))),
-    h("td", study.score == null ? h("span.quiet", "–") : h(".score", h("b", study.score.toFixed(2)), meter(study.score, "warn"))),
-    h("td.patient", h("a", { href, "data-key": study.id }, personName(study.patient_name)), h("small", study.patient_id)),
-    h("td.tight", studyDate(study.study_date), h("small", study.accession)),
-    h("td", h(".chips", hang(shownViews(study)).map(chip))),
-    h("td.notes", notes(study, refresh)),
-    h("td.tight", study.read_by ? h("span.done", icon("check"), study.read_by) : h("span.quiet", "Unread"), h("small", judged.filter(Boolean).join(", "))),
-    h("td.tight.quiet", moment(study.received)),
+  return empty(
+    "image",
+    "No studies yet",
+    invitation,
+    button("Choose files", () => uploadDialog(refresh), { symbol: "upload" }),
   );
-}
-
-function notes(study, refresh) {
-  const mend = (label, action) => button(label, () => action(study.id).then(refresh), { symbol: "replay", kind: "small", "data-key": `${label}-${study.id}` });
-  const note = (kind, text, action) => h(`.note.${kind}`, h("span", { title: text }, text), action);
-  return [
-    unjudgedOf(study).map(([reason, views]) => (views[0].status === "failed" ? note("bad", `${namesOf(views)} failed: ${reason}`, mend("Replay", replay)) : note("warn", `${namesOf(views)}: ${reason}`))),
-    study.stuck.map((delivery) => note("bad", heldUp(delivery), mend("Resend", resend))),
-    missingOf(study) && note("quiet", missingOf(study)),
-    study.not_sent && study.not_sent !== "no destination" && note("quiet", `${capital(study.not_sent)}, not sent`),
-  ];
 }

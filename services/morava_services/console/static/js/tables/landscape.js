@@ -26,12 +26,23 @@ export class Landscape {
     this.features = this.features.map((name) => (names.includes(name) ? name : ""));
     const choice = (label, place) => {
       const onchange = (event) => ((this.features[place] = event.target.value), this.show());
-      return field(label, select([["", place < 2 ? "Least overlap" : "None"], ...names], { value: this.features[place], "data-key": label, onchange }));
+      return field(
+        label,
+        select([["", place < 2 ? "Least overlap" : "None"], ...names], {
+          value: this.features[place],
+          "data-key": label,
+          onchange,
+        }),
+      );
     };
     const features = [...new Set(this.features.filter(Boolean))];
     const asked = { ...question, features: features.length > 1 ? features : [] };
     const hint = features.length === 1 && h("small", "Choose a second attribute too.");
-    fill(this.panel, h(".row.axes", ["First attribute", "Second attribute", "Third attribute"].map(choice), hint), this.results);
+    fill(
+      this.panel,
+      h(".row.axes", ["First attribute", "Second attribute", "Third attribute"].map(choice), hint),
+      this.results,
+    );
     if (this.asked !== (this.asked = JSON.stringify([asked, reading]))) this.survey(asked);
   }
 
@@ -40,13 +51,22 @@ export class Landscape {
     const { signal } = (this.asking = new AbortController());
     fill(this.results, h(".card.whole", loading("Counting errors")));
     try {
-      const { summary, figures } = await this.sheet.with((fields) => longCall("tables/landscape", { ...fields, question }, { signal }));
+      const { summary, figures } = await this.sheet.with((fields) =>
+        longCall("tables/landscape", { ...fields, question }, { signal }),
+      );
       // The surfaces that can be turned come first.
       const drawn = figures.toSorted((a, b) => ("scene" in b.layout) - ("scene" in a.layout));
       const errors = `${plural(summary.errors, "error")} in ${count(summary.rows_used)} rows: ${summary.exact ? "no plane makes fewer" : "the fewest found"}. They are counted on the rows that set the plane, so they are no validation.`;
       fill(this.results, h(".card", h("code", summary.rule), h("p.quiet", errors)), figureCards(drawn, "large"));
     } catch (error) {
-      if (!isAbort(error)) fill(this.results, h(".card.whole", failed(error, () => this.survey(question))));
+      if (!isAbort(error))
+        fill(
+          this.results,
+          h(
+            ".card.whole",
+            failed(error, () => this.survey(question)),
+          ),
+        );
     }
   }
 }

@@ -22,17 +22,54 @@ export async function recipeForm(sheet, train, outcomeChanged) {
   function update() {
     const classes = Object.keys(sheet.inputs.find((column) => column.name === sheet.target)?.counts ?? {});
     const set = (name) => (event) => (sheet[name] = event.target.value);
-    const retarget = (event) => (Object.assign(sheet, { target: event.target.value, positive: "", task: "" }), update(), outcomeChanged());
-    const patients = [["", "Worked out"], ["none", "Each row is a patient"], ...sheet.description.columns.map((column) => column.name)];
-    fill(grouping, field("Patients", select(patients, { value: sheet.patient ?? "", onchange: set("patient") }), "A patient's rows stay in one fold."));
+    const retarget = (event) => (
+      Object.assign(sheet, { target: event.target.value, positive: "", task: "" }),
+      update(),
+      outcomeChanged()
+    );
+    const patients = [
+      ["", "Worked out"],
+      ["none", "Each row is a patient"],
+      ...sheet.description.columns.map((column) => column.name),
+    ];
+    fill(
+      grouping,
+      field(
+        "Patients",
+        select(patients, { value: sheet.patient ?? "", onchange: set("patient") }),
+        "A patient's rows stay in one fold.",
+      ),
+    );
     const positive = { value: sheet.positive ?? "", onchange: set("positive") };
     fill(
       outcome,
-      field("Outcome", select(sheet.inputs.map((column) => [column.name, column.name]), { value: sheet.target, required: true, "data-key": "target", onchange: retarget })),
+      field(
+        "Outcome",
+        select(
+          sheet.inputs.map((column) => [column.name, column.name]),
+          { value: sheet.target, required: true, "data-key": "target", onchange: retarget },
+        ),
+      ),
       h(
         classes.length ? "" : ".fields",
-        field("Positive class", classes.length ? select([["", "Automatic"], ...classes], positive) : h("input", { ...positive, placeholder: "Such as >0" })),
-        !classes.length && field("Predict", select([["", "Automatic"], ["classes", "Classes"], ["number", "A number"]], { value: sheet.task ?? "", onchange: set("task") })),
+        field(
+          "Positive class",
+          classes.length
+            ? select([["", "Automatic"], ...classes], positive)
+            : h("input", { ...positive, placeholder: "Such as >0" }),
+        ),
+        !classes.length &&
+          field(
+            "Predict",
+            select(
+              [
+                ["", "Automatic"],
+                ["classes", "Classes"],
+                ["number", "A number"],
+              ],
+              { value: sheet.task ?? "", onchange: set("task") },
+            ),
+          ),
       ),
     );
   }
@@ -42,9 +79,19 @@ export async function recipeForm(sheet, train, outcomeChanged) {
     const models = Object.entries(learners.models).map(([name, { title }]) => [name, title]);
     const setting = ([name, described]) => {
       const [label, ...choices] = [described].flat();
-      return field(label, choices.length ? optional(`.${name}`, choices, "Automatic") : h("input", { name: `.${name}`, placeholder: "Automatic", autocomplete: "off" }));
+      return field(
+        label,
+        choices.length
+          ? optional(`.${name}`, choices, "Automatic")
+          : h("input", { name: `.${name}`, placeholder: "Automatic", autocomplete: "off" }),
+      );
     };
-    const model = select(models, { name: "model", value, "data-key": "model", onchange: (event) => showModel(event.target.value) });
+    const model = select(models, {
+      name: "model",
+      value,
+      "data-key": "model",
+      onchange: (event) => showModel(event.target.value),
+    });
     fill(method, field("Model", model, about), h(".fields", Object.entries(settings).map(setting)));
   }
 
@@ -70,9 +117,23 @@ export async function recipeForm(sheet, train, outcomeChanged) {
   const content = [
     outcome,
     method,
-    field("Validation", select(Object.entries(VALIDATIONS).map(([name, [title]]) => [name, title]), { name: "validation" })),
+    field(
+      "Validation",
+      select(
+        Object.entries(VALIDATIONS).map(([name, [title]]) => [name, title]),
+        { name: "validation" },
+      ),
+    ),
     grouping,
-    h("details", h("summary", "Preparation"), h(".stack", steps, h("label.choice", h("input", { type: "checkbox", name: "smote" }), "Balance the classes (SMOTE)"))),
+    h(
+      "details",
+      h("summary", "Preparation"),
+      h(
+        ".stack",
+        steps,
+        h("label.choice", h("input", { type: "checkbox", name: "smote" }), "Balance the classes (SMOTE)"),
+      ),
+    ),
   ];
   const element = form(content, submit, submitter("Train", "primary.grow"));
   update();

@@ -32,7 +32,15 @@ export class Sheet {
   }
 
   get question() {
-    const exclude = this.inputs.map((column) => column.name).filter((name) => this.excluded.has(name) && name !== this.target);
-    return { target: this.target, exclude, positive: this.positive ? [this.positive] : [], task: this.task || null, patient: this.patient || null };
+    const exclude = this.inputs
+      .map((column) => column.name)
+      .filter((name) => this.excluded.has(name) && name !== this.target);
+    return {
+      target: this.target,
+      exclude,
+      positive: this.positive ? [this.positive] : [],
+      task: this.task || null,
+      patient: this.patient || null,
+    };
   }
 }

@@ -18,18 +18,29 @@ const TABS = { attributes: "Attributes", report: "Report", landscape: "Landscape
 const [title, body, tabs] = [h("span.quiet.name"), h(".bench"), h("")];
 const panels = Object.fromEntries(Object.keys(TABS).map((name) => [name, h(".stack.results")]));
 const choose = () => chooseFiles(open);
-const page = h(".page", h(".heading", h("h1", "Tables"), title, h(".grow"), button("Open a table", choose, { symbol: "upload" })), body);
+const page = h(
+  ".page",
+  h(".heading", h("h1", "Tables"), title, h(".grow"), button("Open a table", choose, { symbol: "upload" })),
+  body,
+);
 let sheet, landscape, training;
 
 acceptDrops(page, "Drop a table to open it", open);
 const invitation = `Drop an ARFF, CSV or spreadsheet file here, of up to ${MAX_UPLOAD_MIB} MiB. Each row is a case, and one column is the outcome.`;
-fill(body, h(".card.whole", empty("table", "Open a table", invitation, button("Choose a file", choose, { kind: "primary" }))));
+fill(
+  body,
+  h(".card.whole", empty("table", "Open a table", invitation, button("Choose a file", choose, { kind: "primary" }))),
+);
 
 export default function tables({ main, signal }) {
   fill(main, page);
   bindKeys(signal, [
     ["u", "Open a table", choose],
-    ["1 2 3 4", "Attributes, report, landscape, classify", (key) => tabs.isConnected && showTab(Object.keys(TABS)[key - 1])],
+    [
+      "1 2 3 4",
+      "Attributes, report, landscape, classify",
+      (key) => tabs.isConnected && showTab(Object.keys(TABS)[key - 1]),
+    ],
   ]);
 }
 
@@ -60,7 +71,10 @@ async function start() {
   const { rows, columns } = sheet.description;
   const recipe = await recipeForm(sheet, train, showAttributes);
   function showAttributes() {
-    fill(panels.attributes, attributes(sheet, () => (recipe.update(), showAttributes()), start));
+    fill(
+      panels.attributes,
+      attributes(sheet, () => (recipe.update(), showAttributes()), start),
+    );
   }
   title.textContent = `${sheet.file.name} · ${plural(rows, "row")} · ${plural(columns.length, "column")}`;
   training?.abort();
@@ -74,20 +88,49 @@ async function start() {
 
 function awaitModel() {
   forgetPlots(panels.report);
-  fill(panels.report, h(".card.whole", empty("chart", "No model yet", "Choose an outcome and a model on the left, and train it.")));
-  fill(panels.classify, h(".card.whole", empty("user", "No model yet", "Once a model is trained, type in a patient here to classify.")));
+  fill(
+    panels.report,
+    h(".card.whole", empty("chart", "No model yet", "Choose an outcome and a model on the left, and train it.")),
+  );
+  fill(
+    panels.classify,
+    h(".card.whole", empty("user", "No model yet", "Once a model is trained, type in a patient here to classify.")),
+  );
 }
 
 async function train(choices) {
   training?.abort();
-  const [own, { inputs, question }, progress] = [(training = new AbortController()), sheet, h(".stack", { "aria-label": "Progress" })];
+  const [own, { inputs, question }, progress] = [
+    (training = new AbortController()),
+    sheet,
+    h(".stack", { "aria-label": "Progress" }),
+  ];
   const onProgress = (label, done, total) =>
-    fill(progress, meter(done / total), h("small", done < total ? `${capital(label)}: ${done} of ${total}` : "Fitting to all rows, and writing the report"));
+    fill(
+      progress,
+      meter(done / total),
+      h(
+        "small",
+        done < total ? `${capital(label)}: ${done} of ${total}` : "Fitting to all rows, and writing the report",
+      ),
+    );
   awaitModel();
-  fill(panels.report, h(".card.whole", loading("Training", progress, button("Cancel", () => (own.abort(), awaitModel())))));
+  fill(
+    panels.report,
+    h(
+      ".card.whole",
+      loading(
+        "Training",
+        progress,
+        button("Cancel", () => (own.abort(), awaitModel())),
+      ),
+    ),
+  );
   showTab("report");
   try {
-    const trained = await sheet.with((fields) => longCall("tables/train", { ...fields, question, ...choices }, { signal: own.signal, onProgress }));
+    const trained = await sheet.with((fields) =>
+      longCall("tables/train", { ...fields, question, ...choices }, { signal: own.signal, onProgress }),
+    );
     fill(panels.report, report(trained));
     fill(panels.classify, classify(trained, inputs));
   } catch (error) {

@@ -2,7 +2,7 @@
 
 import { call, longCall } from "../api.js";
 import { fill, h } from "../dom.js";
-import { capital, figure, sentence } from "../format.js";
+import { capital, sentence } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { button, callout, isAbort, segments, select } from "../widgets.js";
 import { heading, slider } from "./controls.js";
@@ -11,7 +11,13 @@ import { Wall, unpacked } from "./wall.js";
 
 export default async function flow({ main, signal }) {
   const { shapes } = await call("GET", "vessels/shapes", undefined, { signal });
-  const [controls, bar, trouble, results, wall] = [h(".card.controls"), h(".row"), h(".trouble", { role: "alert" }), h(".stack.results"), new Wall(signal)];
+  const [controls, bar, trouble, results, wall] = [
+    h(".card.controls"),
+    h(".row"),
+    h(".trouble", { role: "alert" }),
+    h(".stack.results"),
+    new Wall(signal),
+  ];
   const stage = h(".card.stage", bar, wall.element, trouble);
   let shape, parameters, scale, shown, predicted, solved, solving, asking, askAgain;
 
@@ -21,10 +27,14 @@ export default async function flow({ main, signal }) {
   function choose(name) {
     shape = shapes.find((each) => each.name === name);
     [parameters, scale, predicted] = [{}];
-    const control = ({ name, default_value, low, high }) => slider(name, default_value, { low, high }, { moved: (value) => ((parameters[name] = value), changed()) });
+    const control = ({ name, default_value, low, high }) =>
+      slider(name, default_value, { low, high }, { moved: (value) => ((parameters[name] = value), changed()) });
     fill(
       controls,
-      select(shapes.map(({ name }) => [name, capital(name)]), { value: name, "aria-label": "Shape", "data-key": "shape", onchange: (event) => choose(event.target.value) }),
+      select(
+        shapes.map(({ name }) => [name, capital(name)]),
+        { value: name, "aria-label": "Shape", "data-key": "shape", onchange: (event) => choose(event.target.value) },
+      ),
       shape.parameters.map(control),
       button("Back to the defaults", () => choose(name), { kind: "small", "data-key": "defaults" }),
     );
@@ -72,13 +82,19 @@ export default async function flow({ main, signal }) {
   }
 
   function showBar() {
-    const views = { ...(shape.has_surrogate && { surrogate: "Surrogate" }), ...(solved && { solver: "Solver" }), ...(solved && predicted && { difference: "Difference" }) };
+    const views = {
+      ...(shape.has_surrogate && { surrogate: "Surrogate" }),
+      ...(solved && { solver: "Solver" }),
+      ...(solved && predicted && { difference: "Difference" }),
+    };
     const cancel = () => (solving.abort(), (solving = null), showBar());
     fill(
       bar,
       segments("Map", views, shown, (view) => ((shown = view), show())),
       h(".grow"),
-      solving ? [h(".spinner"), h("span.quiet", "Solving…"), button("Cancel", cancel)] : !solved && button("Run the solver", () => void solve(), { symbol: "play", kind: "primary" }),
+      solving
+        ? [h(".spinner"), h("span.quiet", "Solving…"), button("Cancel", cancel)]
+        : !solved && button("Run the solver", () => void solve(), { symbol: "play", kind: "primary" }),
     );
   }
 
@@ -86,8 +102,18 @@ export default async function flow({ main, signal }) {
     const chosen = (shown !== "surrogate" && solved) || predicted;
     showBar();
     stage.classList.toggle("stale", Boolean(error) && !chosen);
-    const idle = !chosen && !error && (shape.has_surrogate ? callout("info", "Loading the surrogate…") : callout("info", `The ${shape.name} has no surrogate. Set its sliders, and run the solver.`));
-    fill(trouble, error && callout("bad", sentence(error.message)), idle, chosen?.summary.note && callout("warn", sentence(chosen.summary.note)));
+    const idle =
+      !chosen &&
+      !error &&
+      (shape.has_surrogate
+        ? callout("info", "Loading the surrogate…")
+        : callout("info", `The ${shape.name} has no surrogate. Set its sliders, and run the solver.`));
+    fill(
+      trouble,
+      error && callout("bad", sentence(error.message)),
+      idle,
+      chosen?.summary.note && callout("warn", sentence(chosen.summary.note)),
+    );
     fill(results, solved && comparison(solved, predicted), predicted && estimate(predicted.summary));
     if (!chosen) return;
     scale = shearScale(chosen.summary, scale);
