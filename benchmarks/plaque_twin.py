@@ -5,6 +5,7 @@
 
 import json
 import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,7 +21,7 @@ from morava.plaque.reading import read_case
 from morava.plaque.resolution import RESOLUTIONS
 from rigs.fleet import Fleet
 from rigs.places import DATA
-from rigs.processes import json_lines
+from rigs.processes import MORAVA, json_lines
 
 YEARS, START_MM, END_MM = 3, 45, 75
 GROWTH_PCT = 22, 35
@@ -84,7 +85,8 @@ def main(seed=0, workers=2):
         with Fleet(Path(scratch, "fleet")) as fleet:
             fleet.workers(workers)
             started, spent = time.perf_counter(), cpu_seconds()
-            (result,) = json_lines("plaque", "calibrate", path, "--server", fleet.server, "--out", result_path)
+            command = MORAVA, "plaque", "calibrate", path, "--server", fleet.server, "--out", result_path, "--json"
+            result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
             elapsed, spent = time.perf_counter() - started, cpu_seconds() - spent
         (ahead,) = json_lines("plaque", "simulate", path, "--calibration", result_path, "--years", YEARS + 1)
 

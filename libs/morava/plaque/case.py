@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from morava.errors import Refused
+from morava.errors import Refused, check_format, damage_means
 from morava.optimize.variables import Variable
 from morava.plaque.coefficients import RANGES, Coefficients
 from morava.tables.table import table_bytes
@@ -97,8 +97,8 @@ class CaseFile(Part):
             fields = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             raise Refused(f"the case is not TOML: {error}") from None
-        if isinstance(stated := fields.get("format"), int) and stated > FORMAT:
-            raise Refused(f"the case has format {stated}, and this Morava reads up to {FORMAT}; upgrade Morava")
+        if isinstance(stated := fields.get("format"), int):
+            check_format("the case", stated, FORMAT)
         return checked(cls, fields)
 
     @property
@@ -130,17 +130,10 @@ def load_case_file(path: Path) -> tuple[str, CaseFile, dict[str, bytes]]:
 
 def calibrated_coefficients(path: Path) -> dict[str, float]:
     """Those of a calibration's result."""
-    with naming(str(path)):
-        try:
-            result = json.loads(table_bytes(path))
-            stated, coefficients = int(result["format"]), dict(result["coefficients"])
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise Refused("this is no result of `morava plaque calibrate`") from None
-        if stated > RESULT_FORMAT:
-            raise Refused(
-                f"the result has format {stated}, and this Morava reads up to {RESULT_FORMAT}; upgrade Morava"
-            )
-        return checked(Coefficients, coefficients).model_dump()
+    with naming(str(path)), damage_means("this is no result of `morava plaque calibrate`"):
+        result = json.loads(table_bytes(path))
+        check_format("the result", result["format"], RESULT_FORMAT)
+        return checked(Coefficients, dict(result["coefficients"])).model_dump()
 
 
 @contextlib.contextmanager

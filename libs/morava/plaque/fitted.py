@@ -8,7 +8,7 @@ import numpy as np
 
 from morava import NOTICE
 from morava.arrays import Array
-from morava.errors import Refused
+from morava.errors import Refused, check_format, damage_means
 from morava.modelstore import StoredModel
 from morava.plaque.cohort import Family, family
 from morava.plaque.columns import DAYS, USUAL_YEARS, YEAR_DAYS, has_follow_up
@@ -106,21 +106,10 @@ class Fitted:
     def from_stored(cls, stored: StoredModel) -> Self:
         if stored.kind != KIND:
             raise Refused(f"this is a {stored.kind} model; name a folder written by `morava plaque fit --out`")
-        try:
-            if (found := stored.settings["format"]) > FORMAT:
-                raise Refused(
-                    f"the model has plaque format {found}, and this Morava reads up to {FORMAT}; upgrade Morava"
-                )
+        with damage_means("the model is damaged"):
+            check_format("the plaque model", stored.settings["format"], FORMAT)
             arrays = {name: np.array(stored.settings[name], int if name == "folds" else float) for name in _ARRAYS}
             model = cls(family(stored.name), about=dict(stored.settings["about"]), **arrays)
-            if (
-                not np.isfinite(model.band(model.ranges)).all()
-                or not model.card()
-                or "better_than_mean" not in model.about
-            ):
+            if not (np.isfinite(model.band(model.ranges)).all() and model.card() and "better_than_mean" in model.about):
                 raise ValueError("a number is missing")
             return model
-        except Refused:
-            raise
-        except (LookupError, TypeError, ValueError) as error:
-            raise Refused(f"the model is damaged: {error!r}") from error

@@ -11,10 +11,11 @@ import typer
 from morava.errors import Refused
 from morava.plaque import SHIPPED
 from morava_services.cli import plaque_text
+from morava_services.cli.callers import caller
 from morava_services.cli.plaque_calibrate import calibrate
 from morava_services.cli.plaque_options import CaseName, Picture, check_picture, reading_message, source
 from morava_services.cli.table_options import ReadingFields, bundled, pairs
-from morava_services.cli.terminal import AsJson, group, progress, warn, wrong_call
+from morava_services.cli.terminal import AsJson, group, warn, wrong_call
 
 if TYPE_CHECKING:
     from morava_services.runtime.callers import Local, Remote
@@ -163,11 +164,9 @@ def examples(folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=Fal
 
 def _runner(server: str | None) -> "Local | Remote":
     from morava_api.v1.plaque_pb2 import DESCRIPTOR
-    from morava_services.runtime.callers import Local, Remote
     from morava_services.simulation.plaque import HANDLERS
 
-    with wrong_call("--server"):
-        return Remote(server, DESCRIPTOR) if server else Local(HANDLERS, progress)
+    return caller(server, DESCRIPTOR, HANDLERS)
 
 
 def _call(runner: "Local | Remote", method: str, request: Any, about: Path | None) -> Any:
