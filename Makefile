@@ -49,11 +49,12 @@ demo: setup
 	$(BIN)/python examples/demo.py demo-output
 
 test: setup programs
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 soak: setup programs
 	$(BIN)/pytest -m soak $(ARGS)
 	$(BENCH) benchmarks/load.py
+	$(BENCH) benchmarks/plaque_twin.py
 
 lint: setup
 	$(BIN)/ruff check .
@@ -62,14 +63,10 @@ lint: setup
 	$(BIN)/lint-imports
 
 BENCH := PYTHONPATH=tests OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GRPC_ENABLE_FORK_SUPPORT=0 $(BIN)/python
+BENCHMARKS ?= interfaces recipe detector receiving optimizer_quality optimizer_fleet flow_speed flow_accuracy plaque tables console
 bench: setup programs
-	$(BENCH) benchmarks/recipe.py
-	$(BENCH) benchmarks/detector.py
-	$(BENCH) benchmarks/interfaces.py
-	$(BENCH) benchmarks/optimizer_quality.py
-	$(BENCH) benchmarks/optimizer_fleet.py
-	$(BENCH) benchmarks/receiving.py
-	$(BENCH) benchmarks/tables.py
+	@$(call forge,fenics,fenics-dolfinx)
+	for name in $(BENCHMARKS); do MORAVA_FENICS=$$(ls -d .tools/fenics 2>/dev/null) $(BENCH) benchmarks/$$name.py || exit; done
 
 STUBS ?= protos
 stubs: setup

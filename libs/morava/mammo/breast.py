@@ -1,6 +1,6 @@
 """The breast cut out of its image: at working resolution, chest wall left, head up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -32,6 +32,10 @@ class Breast:
     spacing_known: bool
     tissue: str = ""
     warnings: tuple[str, ...] = ()
+
+    def frame(self) -> "Breast":
+        """Without pixels: enough to place regions in the input."""
+        return replace(self, pixels=self.pixels[:0], parts=self.parts[:0])
 
     def to_bytes(self) -> bytes:
         masks = np.packbits([self.parts == TISSUE, self.parts == MUSCLE], axis=-1)

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from morava_api.v1 import blobs_pb2 as morava__api_dot_v1_dot_blobs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmorava_api/v1/mammogram.proto\x12\rmorava_api.v1\x1a\x19morava_api/v1/blobs.proto\"\xd7\x02\n\x04\x43\x61se\x12%\n\x05image\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12%\n\x05model\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\'\n\x07spacing\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.Spacing\x12&\n\x06\x62reast\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\'\n\x07regions\x18\x05 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12)\n\x08\x66\x65\x61tures\x18\x06 \x01(\x0b\x32\x17.morava_api.v1.Features\x12%\n\x06scores\x18\x07 \x01(\x0b\x32\x15.morava_api.v1.Scores\x12\x12\n\nwants_view\x18\x08 \x01(\x08\x12!\n\x04view\x18\t \x01(\x0b\x32\x13.morava_api.v1.View\"\xcd\x01\n\x04View\x12#\n\x03png\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\x12\n\ninput_rows\x18\x02 \x01(\r\x12\x15\n\rinput_columns\x18\x03 \x01(\r\x12\'\n\x07spacing\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.Spacing\x12\x10\n\x08sideways\x18\x05 \x01(\x08\x12\x11\n\thead_down\x18\x06 \x01(\x08\x12\x18\n\x10\x63hest_wall_right\x18\x07 \x01(\x08\x12\r\n\x05reach\x18\x08 \x01(\x01\",\n\x07Spacing\x12\x0e\n\x06row_mm\x18\x01 \x01(\x01\x12\x11\n\tcolumn_mm\x18\x02 \x01(\x01\"+\n\x08\x46\x65\x61tures\x12\x0f\n\x07\x63olumns\x18\x01 \x01(\r\x12\x0e\n\x06values\x18\x02 \x03(\x01\"*\n\x06Scores\x12\x0c\n\x04mass\x18\x01 \x03(\x01\x12\x12\n\nmalignancy\x18\x02 \x03(\x01\"\xa5\x02\n\x08\x41nalysis\x12(\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x16.morava_api.v1.Finding\x12\r\n\x05model\x18\x02 \x01(\t\x12\x14\n\x0cmodel_digest\x18\x03 \x01(\t\x12\x11\n\tthreshold\x18\x04 \x01(\x01\x12\x15\n\rspacing_known\x18\x05 \x01(\x08\x12\x0e\n\x06tissue\x18\x06 \x01(\t\x12\x10\n\x08warnings\x18\x07 \x03(\t\x12\x46\n\x10operating_points\x18\x08 \x03(\x0b\x32,.morava_api.v1.Analysis.OperatingPointsEntry\x1a\x36\n\x14OperatingPointsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xa9\x02\n\x07\x46inding\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x17\n\nmalignancy\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0breliability\x18\x07 \x01(\x01\x12\x14\n\x07size_mm\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x38\n\testimates\x18\t \x03(\x0b\x32%.morava_api.v1.Finding.EstimatesEntry\x12\x0f\n\x07outline\x18\n \x03(\x01\x1a\x30\n\x0e\x45stimatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\r\n\x0b_malignancyB\n\n\x08_size_mmb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmorava_api/v1/mammogram.proto\x12\rmorava_api.v1\x1a\x19morava_api/v1/blobs.proto\"\xe6\x02\n\x04\x43\x61se\x12%\n\x05image\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12%\n\x05model\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\'\n\x07spacing\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.Spacing\x12&\n\x06\x62reast\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\'\n\x07regions\x18\x05 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12)\n\x08\x66\x65\x61tures\x18\x06 \x01(\x0b\x32\x17.morava_api.v1.Features\x12%\n\x06scores\x18\x07 \x01(\x0b\x32\x15.morava_api.v1.Scores\x12\x12\n\nwants_view\x18\x08 \x01(\x08\x12!\n\x04view\x18\t \x01(\x0b\x32\x13.morava_api.v1.View\x12\r\n\x05\x66rame\x18\n \x01(\x0c\"\xcd\x01\n\x04View\x12#\n\x03png\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\x12\n\ninput_rows\x18\x02 \x01(\r\x12\x15\n\rinput_columns\x18\x03 \x01(\r\x12\'\n\x07spacing\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.Spacing\x12\x10\n\x08sideways\x18\x05 \x01(\x08\x12\x11\n\thead_down\x18\x06 \x01(\x08\x12\x18\n\x10\x63hest_wall_right\x18\x07 \x01(\x08\x12\r\n\x05reach\x18\x08 \x01(\x01\",\n\x07Spacing\x12\x0e\n\x06row_mm\x18\x01 \x01(\x01\x12\x11\n\tcolumn_mm\x18\x02 \x01(\x01\"+\n\x08\x46\x65\x61tures\x12\x0f\n\x07\x63olumns\x18\x01 \x01(\r\x12\x0e\n\x06values\x18\x02 \x03(\x01\"*\n\x06Scores\x12\x0c\n\x04mass\x18\x01 \x03(\x01\x12\x12\n\nmalignancy\x18\x02 \x03(\x01\"\xa5\x02\n\x08\x41nalysis\x12(\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x16.morava_api.v1.Finding\x12\r\n\x05model\x18\x02 \x01(\t\x12\x14\n\x0cmodel_digest\x18\x03 \x01(\t\x12\x11\n\tthreshold\x18\x04 \x01(\x01\x12\x15\n\rspacing_known\x18\x05 \x01(\x08\x12\x0e\n\x06tissue\x18\x06 \x01(\t\x12\x10\n\x08warnings\x18\x07 \x03(\t\x12\x46\n\x10operating_points\x18\x08 \x03(\x0b\x32,.morava_api.v1.Analysis.OperatingPointsEntry\x1a\x36\n\x14OperatingPointsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xa9\x02\n\x07\x46inding\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x17\n\nmalignancy\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0breliability\x18\x07 \x01(\x01\x12\x14\n\x07size_mm\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x38\n\testimates\x18\t \x03(\x0b\x32%.morava_api.v1.Finding.EstimatesEntry\x12\x0f\n\x07outline\x18\n \x03(\x01\x1a\x30\n\x0e\x45stimatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\r\n\x0b_malignancyB\n\n\x08_size_mmb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,21 +37,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINDING_ESTIMATESENTRY']._loaded_options = None
   _globals['_FINDING_ESTIMATESENTRY']._serialized_options = b'8\001'
   _globals['_CASE']._serialized_start=76
-  _globals['_CASE']._serialized_end=419
-  _globals['_VIEW']._serialized_start=422
-  _globals['_VIEW']._serialized_end=627
-  _globals['_SPACING']._serialized_start=629
-  _globals['_SPACING']._serialized_end=673
-  _globals['_FEATURES']._serialized_start=675
-  _globals['_FEATURES']._serialized_end=718
-  _globals['_SCORES']._serialized_start=720
-  _globals['_SCORES']._serialized_end=762
-  _globals['_ANALYSIS']._serialized_start=765
-  _globals['_ANALYSIS']._serialized_end=1058
-  _globals['_ANALYSIS_OPERATINGPOINTSENTRY']._serialized_start=1004
-  _globals['_ANALYSIS_OPERATINGPOINTSENTRY']._serialized_end=1058
-  _globals['_FINDING']._serialized_start=1061
-  _globals['_FINDING']._serialized_end=1358
-  _globals['_FINDING_ESTIMATESENTRY']._serialized_start=1283
-  _globals['_FINDING_ESTIMATESENTRY']._serialized_end=1331
+  _globals['_CASE']._serialized_end=434
+  _globals['_VIEW']._serialized_start=437
+  _globals['_VIEW']._serialized_end=642
+  _globals['_SPACING']._serialized_start=644
+  _globals['_SPACING']._serialized_end=688
+  _globals['_FEATURES']._serialized_start=690
+  _globals['_FEATURES']._serialized_end=733
+  _globals['_SCORES']._serialized_start=735
+  _globals['_SCORES']._serialized_end=777
+  _globals['_ANALYSIS']._serialized_start=780
+  _globals['_ANALYSIS']._serialized_end=1073
+  _globals['_ANALYSIS_OPERATINGPOINTSENTRY']._serialized_start=1019
+  _globals['_ANALYSIS_OPERATINGPOINTSENTRY']._serialized_end=1073
+  _globals['_FINDING']._serialized_start=1076
+  _globals['_FINDING']._serialized_end=1373
+  _globals['_FINDING_ESTIMATESENTRY']._serialized_start=1298
+  _globals['_FINDING_ESTIMATESENTRY']._serialized_end=1346
 # @@protoc_insertion_point(module_scope)

@@ -34,8 +34,11 @@ class Case(_message.Message):
     SCORES_FIELD_NUMBER: _builtins.int
     WANTS_VIEW_FIELD_NUMBER: _builtins.int
     VIEW_FIELD_NUMBER: _builtins.int
+    FRAME_FIELD_NUMBER: _builtins.int
     wants_view: _builtins.bool
     """Asks preprocessing, which alone decodes the image, to add a viewing copy."""
+    frame: _builtins.bytes
+    """The breast without its pixels, which the last stage need not fetch."""
     @_builtins.property
     def image(self) -> _blobs_pb2.BlobRef:
         """A DICOM or picture file."""
@@ -72,10 +75,11 @@ class Case(_message.Message):
         scores: Global___Scores | None = ...,
         wants_view: _builtins.bool = ...,
         view: Global___View | None = ...,
+        frame: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["breast", b"breast", "features", b"features", "image", b"image", "model", b"model", "regions", b"regions", "scores", b"scores", "spacing", b"spacing", "view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["breast", b"breast", "features", b"features", "image", b"image", "model", b"model", "regions", b"regions", "scores", b"scores", "spacing", b"spacing", "view", b"view", "wants_view", b"wants_view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["breast", b"breast", "features", b"features", "frame", b"frame", "image", b"image", "model", b"model", "regions", b"regions", "scores", b"scores", "spacing", b"spacing", "view", b"view", "wants_view", b"wants_view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

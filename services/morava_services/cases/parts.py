@@ -30,6 +30,11 @@ def breast_of(case: Case, files: Files) -> Breast:
     return Breast.from_bytes(files.get(case.breast))
 
 
+def frame_of(case: Case) -> Breast:
+    _require(case, "breast")
+    return Breast.from_bytes(case.frame)
+
+
 def regions_of(case: Case, files: Files) -> list[Region]:
     _require(case, "regions")
     return regions_from_bytes(files.get(case.regions))

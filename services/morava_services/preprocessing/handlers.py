@@ -15,6 +15,7 @@ def preprocess(request: PreprocessRequest, files: Files) -> PreprocessResponse:
     image = decode_mammogram(files.get(case.image), spacing_mm)
     breast = model_of(case, files).preprocess(image)
     case.breast.CopyFrom(files.put(breast.to_bytes()))
+    case.frame = breast.frame().to_bytes()
     if case.wants_view:
         case.view.CopyFrom(_view(image, breast, files))
     return PreprocessResponse(case=case)

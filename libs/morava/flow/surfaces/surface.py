@@ -130,6 +130,6 @@ def _only_unit(widest: float, longest: float) -> str:
         raise Refused(
             f"the surface's unit is not clear: it is {longest:.3g} long and its widest opening {widest:.3g} across,"
             f" which is an artery's size in {' and in '.join(likely) or 'none of mm, cm and m'};"
-            " state the unit (--unit)"
+            " state the unit (--unit, or `unit` in a plaque case)"
         )
     return likely[0]
