@@ -114,6 +114,10 @@ class Mesh:
 
     def inverted(self) -> Array:
         """Whether each element is folded, at a node or a quadrature point."""
+        return self._folded
+
+    @cached_property
+    def _folded(self) -> Array:
         from morava.flow.fem.geometry import folded
 
         return folded(self.points_mm, self.topology.tets)

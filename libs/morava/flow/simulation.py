@@ -7,11 +7,14 @@ from typing import Any
 from morava.arrays import Array
 from morava.flow.conditions import FLUID, Conditions, check_positive
 from morava.flow.fields import Fields
-from morava.flow.shapes.catalogue import DEFAULT_LEVEL, SHAPES, check_level, completed, shape_named
-from morava.flow.solver import Flow, solve
+from morava.flow.shapes.catalogue import DEFAULT_LEVEL, LEVELS, SHAPES, check_level, completed, shape_named
+from morava.flow.solver import Flow, solve, solve_or_stabilise
 from morava.flow.summary import LOW_SHEAR_PA, flow_figures, wall_figures
 
 SURFACE_DEFAULTS = FLUID | {"mean_velocity_mm_s": SHAPES["carotid"].mean_velocity_mm_s}
+_LAMINAR_REYNOLDS = 2000
+# For each level, about how far its meshes resolve the layer at the wall.
+_RESOLVED_REYNOLDS = (100, 400, 900, 1600)
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ def simulate_shape(name: str, options: Options = Options()) -> Fields:
     shape = shape_named(name)
     values = shape.completed(options.parameters)
     conditions = options.conditions(values)
-    flow = solve(shape.mesh(values, options.level), conditions)
-    return _fields(flow, {"stabilised": False, "shape": name}, shape.outlets, values, options)
+    flow = solve_or_stabilise(shape.mesh(values, options.level), conditions)
+    return _fields(flow, {"shape": name}, shape.outlets, values, options)
 
 
 def simulate_surface(
@@ -61,7 +64,6 @@ def simulate_surface(
         for opening in sorted([vessel.inlet, *vessel.outlets], key=lambda opening: opening.number)
     ]
     about = {
-        "stabilised": True,
         "unit": vessel.unit,
         "inlet": vessel.inlet.number,
         "openings": openings,
@@ -69,6 +71,15 @@ def simulate_surface(
     }
     names = tuple(str(opening.number) for opening in vessel.outlets)
     return _fields(solve(vessel.mesh, conditions, stabilised=True), about, names, values, options, vessel.on_patient)
+
+
+def _note(flow: Flow, level: int) -> str | None:
+    if flow.reynolds > _LAMINAR_REYNOLDS:
+        return f"At a Reynolds number of {flow.reynolds:.0f}, real flow is unlikely to be steady or laminar."
+    if flow.reynolds > _RESOLVED_REYNOLDS[level]:
+        remedy = f"compare with --level {level + 1}" if level + 1 in LEVELS else "treat them with care"
+        return f"At a Reynolds number of {flow.reynolds:.0f}, peaks of shear may depend on the mesh; {remedy}."
+    return None
 
 
 def _fields(
@@ -80,7 +91,7 @@ def _fields(
     on_patient: Array | None = None,
 ) -> Fields:
     summary = wall_figures(flow.mesh, flow.wss_pa, options.low_shear_pa, on_patient) | flow_figures(flow, outlets)
-    summary |= about | {"level": options.level, "parameters": dict(values)}
+    summary |= about | {"level": options.level, "parameters": dict(values), "note": _note(flow, options.level)}
     on_wall = {"wss_pa": flow.wss_pa, "wss_vector_pa": flow.traction_pa}
     if on_patient is not None:
         on_wall["on_patient"] = on_patient

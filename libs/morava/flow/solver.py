@@ -9,7 +9,7 @@ from morava.arrays import Array
 from morava.flow.conditions import ML_MIN_PER_MM3_S, Conditions
 from morava.flow.fem import reference
 from morava.flow.fem.equations import Equations, Inverse
-from morava.flow.fem.iteration import TOLERANCE, Search
+from morava.flow.fem.iteration import TOLERANCE, NotConverged, Search
 from morava.flow.fem.shear import shear_rates
 from morava.flow.mesh import SYMMETRY, WALL, Mesh
 
@@ -35,6 +35,7 @@ class Flow:
     outflows_ml_min: Array
     iterations: int
     factorisations: int
+    stabilised: bool
     start: Start
 
     @cached_property
@@ -89,8 +90,19 @@ def solve(
         equations.outflows(table) * unit_ml_min,
         search.iterations,
         search.factorisations,
+        stabilised,
         Start(state, search.inverse),
     )
+
+
+def solve_or_stabilise(
+    mesh: Mesh, conditions: Conditions, start: Start | None = None, tolerance: float = TOLERANCE
+) -> Flow:
+    """Plain Galerkin where that converges, as it does on a shape's mesh in all but the fiercest jets."""
+    try:
+        return solve(mesh, conditions, start, tolerance)
+    except NotConverged:
+        return solve(mesh, conditions, None, tolerance, stabilised=True)
 
 
 def anchored(mesh: Mesh, conditions: Conditions) -> Start:

@@ -22,6 +22,8 @@ SPREAD = 0.3
 _CAROTID_STUDY_2_MM_S = 116.5
 # A hundredth or less of the mesh's own error.
 TOLERANCE = 1e-5
+FIELDS = ("wss_pa", "velocity_mm_s", "pressure_pa")
+_ANCHORING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,15 @@ class Design:
     ranges: Mapping[str, tuple[float, float]]
     seed: int = 0
     level: int = DEFAULT_LEVEL
+
+    def __post_init__(self) -> None:
+        check_level(self.level)
+        if self.seed < 0:
+            raise Refused(f"the seed is {self.seed}; it cannot be negative")
+        for end in (0, 1):
+            shape_named(self.shape).completed({name: span[end] for name, span in self.ranges.items()})
+        if backwards := [name for name, (low, high) in self.ranges.items() if low > high]:
+            raise Refused(f"the range of {backwards[0]} runs backwards; give it as LOW:HIGH")
 
     @classmethod
     def of_study(
@@ -44,16 +55,11 @@ class Design:
     ) -> Self:
         """Study 1 varies the geometry by 30%, and study 2 the fluid and the inflow too. `ranges` replace a study's."""
         vessel, ranges = shape_named(shape), ranges or {}
-        check_level(level)
         study = (1 if shape == "carotid" else 2) if study is None else study
         if study not in (1, 2):
             raise Refused(f"there is no study {study}; choose 1 or 2")
         if "flow_ml_min" in ranges:
             raise Refused("a sweep takes its inflow as mean_velocity_mm_s")
-        for end in (0, 1):
-            vessel.completed({name: span[end] for name, span in ranges.items()})
-        if backwards := [name for name, (low, high) in ranges.items() if low > high]:
-            raise Refused(f"the range of {backwards[0]} runs backwards; give it as LOW:HIGH")
         means = vessel.defaults | (
             {"mean_velocity_mm_s": _CAROTID_STUDY_2_MM_S} if (shape, study) == ("carotid", 2) else {}
         )
@@ -69,9 +75,8 @@ class Design:
 
     def parameters(self, case: int) -> dict[str, float]:
         lows, highs = np.array(list(self.ranges.values())).T
-        return dict(
-            zip(self.ranges, np.random.default_rng([self.seed, case]).uniform(lows, highs).tolist(), strict=True)
-        )
+        drawn = np.asarray(np.random.default_rng([self.seed, case]).uniform(lows, highs))
+        return dict(zip(self.ranges, map(float, drawn), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +97,7 @@ class Case:
 
 def solve_case(shape: str, parameters: Mapping[str, float], centre: Mapping[str, float], level: int) -> Case:
     """Every case starts from the flow at the design's centre, so it is the same whoever solves it, and when."""
-    from morava.flow.solver import solve
+    from morava.flow.solver import solve_or_stabilise
     from morava.flow.summary import flow_figures, wall_figures
 
     vessel = shape_named(shape)
@@ -101,17 +106,13 @@ def solve_case(shape: str, parameters: Mapping[str, float], centre: Mapping[str,
         mesh = vessel.mesh(values, level)
         with _ANCHORING:
             start = _anchor(shape, tuple(sorted(centre.items())), level)
-        flow = solve(mesh, Conditions.among(values), start, TOLERANCE)
+        flow = solve_or_stabilise(mesh, Conditions.among(values), start, TOLERANCE)
     except Refused as refusal:
         return Case({"status": "failed", "reason": str(refusal), "parameters": values}, {})
     summary = (
         {"status": "ok", "parameters": values} | wall_figures(mesh, flow.wss_pa) | flow_figures(flow, vessel.outlets)
     )
     return Case(summary, {name: getattr(flow, name).astype(np.float32) for name in FIELDS})
-
-
-FIELDS = ("wss_pa", "velocity_mm_s", "pressure_pa")
-_ANCHORING = threading.Lock()
 
 
 @lru_cache(maxsize=2)

@@ -77,6 +77,7 @@ def flow_figures(flow: "Flow", outlets: Sequence[str]) -> dict[str, Any]:
         "velocity_nodes": len(mesh.points_mm),
         "elements": len(mesh.topology.tets),
         "mirrored": mesh.copies > 1,
+        "stabilised": flow.stabilised,
         "iterations": flow.iterations,
         "factorisations": flow.factorisations,
     }

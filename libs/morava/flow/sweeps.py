@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from morava.errors import Refused
+from morava.errors import Refused, check_format, damage_means
 from morava.flow.shapes.catalogue import MESH_REVISION, shape_named
 from morava.flow.studies import Case, Design
 
@@ -42,17 +42,13 @@ class Sweep:
     def open(cls, folder: Path) -> Self:
         if not (folder / MANIFEST).is_file():
             raise Refused(f"{folder} has no {MANIFEST}; name a folder that `morava flow sweep` wrote")
-        try:
+        with damage_means(f"{folder / MANIFEST} is damaged"):
             held = json.loads((folder / MANIFEST).read_bytes())
-            if held["format"] > FORMAT or held["mesh_revision"] > MESH_REVISION:
-                raise Refused(f"{folder} was written by a newer Morava; upgrade this one")
-            ranges = {name: tuple(map(float, held["ranges"][name])) for name in shape_named(held["shape"]).defaults}
-            spans = {name: (low, high) for name, (low, high) in ranges.items()}
-            return cls(folder, Design(held["shape"], spans, int(held["seed"]), int(held["level"])))
-        except Refused:
-            raise
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise Refused(f"{folder / MANIFEST} is damaged: {error!r}") from error
+            check_format(folder, held["format"], FORMAT)
+            check_format(f"the mesh of {folder}", held["mesh_revision"], MESH_REVISION)
+            spans = {name: held["ranges"][name] for name in shape_named(held["shape"]).defaults}
+            ranges = {name: (float(low), float(high)) for name, (low, high) in spans.items()}
+            return cls(folder, Design(held["shape"], ranges, int(held["seed"]), int(held["level"])))
 
     def save(self, number: int, data: bytes) -> None:
         """`data` is a Case's bytes."""
@@ -67,10 +63,9 @@ class Sweep:
 
     def cases(self) -> Iterator[tuple[int, Case]]:
         for number in self.numbers():
-            try:
-                yield number, Case.from_bytes(self._path(number).read_bytes())
-            except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-                raise Refused(f"{self._path(number)} is damaged; delete it, and run the sweep again") from error
+            with damage_means(f"delete {self._path(number)} and run the sweep again, as that file is damaged"):
+                case = Case.from_bytes(self._path(number).read_bytes())
+            yield number, case
 
     def tabulate(self) -> dict[str, Any]:
         """Write `cases.csv`, and count the cases."""

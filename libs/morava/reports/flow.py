@@ -33,7 +33,9 @@ def flow_picture(fields: Fields) -> bytes:
         for axes, view in zip(panels[:2], (np.eye(3), np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])), strict=True):
             _wall(axes, wall, view, shear, summary)
         figure.colorbar(shear, ax=panels[:2], label=_WSS, extend="max", shrink=0.8)
-        plane = Triangulation(*mesh.points_mm.T[:2], mesh.topology.faces(SYMMETRY)[:, FLAT_TRIANGLES].reshape(-1, 3))
+        plane = Triangulation(
+            mesh.points_mm[:, 0], mesh.points_mm[:, 1], mesh.topology.faces(SYMMETRY)[:, FLAT_TRIANGLES].reshape(-1, 3)
+        )
         speeds, pressures = np.linalg.norm(fields.in_lumen["velocity_mm_s"], axis=1), fields.in_lumen["pressure_pa"]
         for axes, values, label in zip(panels[2:], (speeds, pressures), ("Speed (mm/s)", "Pressure (Pa)"), strict=True):
             figure.colorbar(axes.tripcolor(plane, values, shading="gouraud"), label=label, shrink=0.8)

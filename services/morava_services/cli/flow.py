@@ -1,7 +1,7 @@
 """`morava flow`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -90,7 +90,7 @@ def solve(
     summary = delivered(runner.call("SolveFlow", request), out or (), runner)
     if "openings" in summary and not as_json:
         summary["openings"] = {opening.pop("number"): opening for opening in summary["openings"]}
-    show(summary, as_json)
+    _show(summary, as_json)
 
 
 def _surface_bytes(file: Path) -> bytes:
@@ -122,6 +122,10 @@ def predict(
     if model:
         request.model.CopyFrom(runner.put(StoredModel.load(model).packed))
     summary = delivered(runner.call("PredictFlow", request), out or (), runner)
+    _show(summary, as_json)
+
+
+def _show(summary: dict[str, Any], as_json: bool) -> None:
     show({name: value for name, value in summary.items() if as_json or name not in ("note", "outside_range")}, as_json)
     if summary["note"]:
         warn(summary["note"])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from morava_services.cli import callers
 from morava_services.cli.table_options import pairs
 from morava_services.cli.terminal import wrong_call
 
@@ -73,8 +74,6 @@ def delivered(response: Any, outputs: Sequence[Path], runner: "Local | Remote") 
 
 def caller(server: str | None) -> "Local | Remote":
     from morava_api.v1 import flow_pb2
-    from morava_services.runtime.callers import Local, Remote
     from morava_services.simulation.flow import HANDLERS
 
-    with wrong_call("--server"):
-        return Remote(server, flow_pb2.DESCRIPTOR) if server else Local(HANDLERS)
+    return callers.caller(server, flow_pb2.DESCRIPTOR, HANDLERS)

@@ -63,7 +63,8 @@ def sweep(
         pool.shutdown(wait=False, cancel_futures=True)
         if isinstance(runner, Remote):
             runner.close()
-    summary = store.tabulate() | {"solved_now": len(missing)}
+    summary = store.tabulate()
+    summary["solved_now"] = len(missing)
     show({name: value for name, value in summary.items() if as_json or name != "failures"}, as_json)
     for failure in summary["failures"]:
         warn(f"case {failure['case']}: {failure['reason']}")

@@ -41,7 +41,7 @@ class Form(NamedTuple):
 
 
 @kernel
-def _fluxes(state: Array, pressure: Array, m: Array, centres: Array, reynolds: float, stabilised: bool) -> None:
+def _fluxes(state: Array, pressure: Array, m: Array, centres: Array | None, reynolds: float) -> None:
     """At one quadrature point, replace the slopes and values of u and p by what multiplies those of v and q."""
     n = LANES
     for e in range(n):
@@ -54,14 +54,14 @@ def _fluxes(state: Array, pressure: Array, m: Array, centres: Array, reynolds: f
         for i in range(3):
             for r in range(3):
                 divergence += state[(3 * r + i) * n + e] * m[(3 * r + i) * n + e]
-        if stabilised:
+        if centres is not None:
             p -= centres[n + e] * divergence
         for i in range(3):
             a, b, c = state[i * n + e], state[(3 + i) * n + e], state[(6 + i) * n + e]
             x, y, z = a * xa + b * xb + c * xc, a * ya + b * yb + c * yc, a * za + b * zb + c * zc
             carried = u * x + v * y + w * z
             x, y, z = x - p * (i == 0), y - p * (i == 1), z - p * (i == 2)
-            if stabilised:
+            if centres is not None:
                 unmet = carried - centres[(2 + i) * n + e]
                 for r in range(3):
                     unmet += centres[(5 + r) * n + e] * m[(3 * r + i) * n + e]
@@ -80,9 +80,10 @@ def _nodal_values(
 ) -> None:
     own = slice(batch * LANES, (batch + 1) * LANES)
     gather(table, form.tets, batch, local)
-    for e, tet in enumerate(form.tets[own]):
+    tets = form.tets[own]
+    for e in range(len(tets)):
         for a in range(4):
-            corners[a, e] = table[tet[a], 3]
+            corners[a, e] = table[tets[e, a], 3]
     centre_values(local, corners, form.laplacians[own], form.sizes[own], reynolds, centres)
 
 
@@ -92,13 +93,18 @@ def residual(table: Array, form: Form, reynolds: float, out: Array) -> None:
     local, state = np.empty((10, 3 * LANES)), np.empty((4 * POINTS, 3 * LANES))
     corners, pressures, centres = np.zeros((4, LANES)), np.empty((POINTS, LANES)), np.zeros((CENTRE_VALUES, LANES))
     states, maps = state.reshape(POINTS, -1), form.metrics.reshape(len(form.metrics), POINTS, -1)
+    stabilised, flat_centres = len(form.sizes) > 0, centres.ravel()
     for batch in range(len(maps)):
         own = form.tets[batch * LANES : (batch + 1) * LANES]
         _nodal_values(table, form, reynolds, batch, local, corners, centres)
         np.dot(_TRIAL, local, state)
         np.dot(_LINEAR, corners, pressures)
         for q in range(POINTS):
-            _fluxes(states[q], pressures[q], maps[batch, q], centres.ravel(), reynolds, len(form.sizes) > 0)
+            # numba compiles a separate kernel for None, without the stabilising terms.
+            if stabilised:
+                _fluxes(states[q], pressures[q], maps[batch, q], flat_centres, reynolds)
+            else:
+                _fluxes(states[q], pressures[q], maps[batch, q], None, reynolds)
         np.dot(_TEST, state, local)
         np.dot(_LINEAR_TEST, pressures, corners)
         for e in range(len(own)):

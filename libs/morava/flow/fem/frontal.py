@@ -119,10 +119,10 @@ def _store(blocks: tuple[Array, Array, Array], stored: Array, scales: Array) -> 
 
 @kernel
 def _multiply(matrix: Array, scales: Array, vector: Array, out: Array) -> None:
-    """Four rows at a time, which share the vector's reads."""
-    n, last = len(vector), len(out) - 1
-    for i in range(0, len(out), 4):
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+    """Four rows at a time, one from each quarter of the matrix, so that memory is read in four unbroken streams."""
+    n, last, quarter = len(vector), len(out) - 1, (len(out) + 3) // 4
+    for i in range(quarter):
+        j, k, m = min(i + quarter, last), min(i + 2 * quarter, last), min(i + 3 * quarter, last)
         a, b, c, d = np.uint64(i * n), np.uint64(j * n), np.uint64(k * n), np.uint64(m * n)
         p = q = r = s = np.float32(0)
         for column in range(np.uint64(n)):
@@ -135,16 +135,13 @@ def _multiply(matrix: Array, scales: Array, vector: Array, out: Array) -> None:
 @kernel
 def _combine(matrix: Array, weights: Array, out: Array) -> None:
     """Add the weighted rows to `out`."""
-    n, last, zero = len(out), len(weights) - 1, np.float32(0)
-    for i in range(0, len(weights), 4):
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        a, b, c, d = np.uint64(i * n), np.uint64(j * n), np.uint64(k * n), np.uint64(m * n)
-        p, q, r, s = (
-            weights[i],
-            weights[j] if j > i else zero,
-            weights[k] if k > j else zero,
-            weights[m] if m > k else zero,
-        )
+    n, last, quarter = len(out), len(weights) - 1, (len(weights) + 3) // 4
+    for i in range(quarter):
+        j, k, m = i + quarter, i + 2 * quarter, i + 3 * quarter
+        a, b = np.uint64(i * n), np.uint64(min(j, last) * n)
+        c, d = np.uint64(min(k, last) * n), np.uint64(min(m, last) * n)
+        p, q = weights[i], weights[j] if j <= last else np.float32(0)
+        r, s = weights[k] if k <= last else np.float32(0), weights[m] if m <= last else np.float32(0)
         for column in range(np.uint64(n)):
             out[column] += (
                 p * np.float32(matrix[a + column])

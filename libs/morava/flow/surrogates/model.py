@@ -1,6 +1,5 @@
 """A trained surrogate, and its model folder."""
 
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -10,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from morava.arrays import Array, pack_arrays, unpack_arrays
-from morava.errors import Refused
+from morava.errors import Refused, check_format, damage_means
 from morava.flow.conditions import Conditions
 from morava.flow.shapes.catalogue import MESH_REVISION, Shape, shape_named
 from morava.flow.studies import FIELDS
@@ -96,26 +95,25 @@ class Surrogate:
     def of(cls, stored: StoredModel) -> Self:
         if stored.kind != KIND:
             raise Refused(f"the model is of the kind {stored.kind!r}; name a folder from `morava flow train`")
-        try:
+        with damage_means("the surrogate is damaged"):
             held, files = stored.settings, stored.files
-            if held["format"] > FORMAT or held["mesh_revision"] > MESH_REVISION:
-                raise Refused("the surrogate was trained by a newer Morava; upgrade this one")
+            check_format("the surrogate", held["format"], FORMAT)
+            check_format("the surrogate's mesh", held["mesh_revision"], MESH_REVISION)
             inputs = Inputs(shape_named(held["shape"]), unpack_arrays(files["cases.npz"])["table"])
             rows = inputs.rows(inputs.table)
             return cls(
                 inputs,
                 held["learner"],
                 held["level"],
-                {name: (held["ranges"][name][0], held["ranges"][name][1]) for name in inputs.shape.defaults},
+                {
+                    name: (float(held["ranges"][name][0]), float(held["ranges"][name][1]))
+                    for name in inputs.shape.defaults
+                },
                 {name: FieldModel.of(held["learner"], rows, unpack_arrays(files[f"{name}.npz"])) for name in FIELDS},
                 Neighbourhood.from_bytes(files["peaks.npz"]),
-                held["peak_margin"],
-                held["position_margin"],
+                float(held["peak_margin"]),
+                float(held["position_margin"]),
             )
-        except Refused:
-            raise
-        except (KeyError, TypeError, ValueError, IndexError, zipfile.BadZipFile) as error:
-            raise Refused(f"the surrogate is damaged: {error!r}") from error
 
 
 @cache

@@ -12,7 +12,11 @@ from morava.flow.surrogates.learners import Regression
 
 COVERAGE = 0.9
 # For each field: its modes, and the integers that they are stored as.
-_MODES = {"wss_pa": (100, np.int16), "velocity_mm_s": (40, np.int8), "pressure_pa": (20, np.int16)}
+_MODES: dict[str, tuple[int, type[np.integer]]] = {
+    "wss_pa": (100, np.int16),
+    "velocity_mm_s": (40, np.int8),
+    "pressure_pa": (20, np.int16),
+}
 # The thesis's learners need a model for each mode, and learn little of the later ones.
 _THESIS_SHARE = 0.25
 
