@@ -15,11 +15,22 @@ _SKEW = 10.0
 LOCAL_ROWS = 64
 
 
-def _matern(a: Array, b: Array) -> tuple[Array, Array]:
-    """The kernel, and its derivative by the squared distance."""
-    r = np.sqrt(5 * np.maximum((a * a).sum(axis=1)[:, None] - 2 * a @ b.T + (b * b).sum(axis=1), 0))
-    decay = np.exp(-r)
-    return (1 + r * (1 + r / 3)) * decay, -5 / 6 * (1 + r) * decay
+def _distances(a: Array, b: Array) -> Array:
+    """Times the root of five, as the kernel takes them. Large arrays are changed in place, which halves the time."""
+    r = (-10 * a) @ b.T
+    r += 5 * np.einsum("ij,ij->i", a, a)[:, None]
+    r += 5 * np.einsum("ij,ij->i", b, b)
+    return np.sqrt(np.abs(r, out=r), out=r)
+
+
+def _matern(a: Array, b: Array) -> Array:
+    r = _distances(a, b)
+    kernel = r / 3
+    kernel += 1
+    kernel *= r
+    kernel += 1
+    kernel *= np.exp(np.negative(r, out=r), out=r)
+    return kernel
 
 
 def _trend(rows: Array) -> Array:
@@ -43,7 +54,7 @@ class Process:
         rest = targets - _trend(rows) @ trend
         some = slice(min(tuning, _TUNING_ROWS))
         metric, noise = _likeliest(rows[some], rest[some])
-        inverse, _ = _inverted(_matern(rows @ metric, rows @ metric)[0], noise)
+        inverse, _ = _inverted(_matern(rows @ metric, rows @ metric), noise)
         slopes = inverse @ rest
         return cls(rows, metric, np.array(noise), trend, slopes), targets - slopes / np.diag(inverse)[:, None]
 
@@ -52,25 +63,25 @@ class Process:
         return self.rows @ self.metric
 
     def scores(self, cases: Array) -> Array:
-        return _trend(cases) @ self.trend + _matern(cases @ self.metric, self._mapped)[0] @ self.slopes
+        return _trend(cases) @ self.trend + _matern(cases @ self.metric, self._mapped) @ self.slopes
 
     def doubt(self, cases: Array, own: bool = False) -> Array:
         """The posterior spread given the nearest rows. With `own`, the cases are the rows, each without itself."""
         doubts = np.empty(len(cases))
         for index, case in enumerate(cases @ self.metric):
             near = self._mapped[((self._mapped - case) ** 2).sum(axis=1).argsort()[own : own + LOCAL_ROWS]]
-            link = _matern(near, case[None])[0][:, 0]
+            link = _matern(near, case[None])[:, 0]
             doubts[index] = 1 + self.noise - link @ np.linalg.solve(self._covariance(near), link)
         return np.sqrt(np.maximum(doubts, self.noise))
 
     def refitted(self, rows: Array, targets: Array, case: Array) -> float:
         """One number, learned from these rows alone with the same metric."""
         near, mean = rows @ self.metric, targets.mean()
-        link = _matern(case[None] @ self.metric, near)[0][0]
+        link = _matern(case[None] @ self.metric, near)[0]
         return float(mean + link @ np.linalg.solve(self._covariance(near), targets - mean))
 
     def _covariance(self, mapped: Array) -> Array:
-        return _matern(mapped, mapped)[0] + self.noise * np.eye(len(mapped))
+        return _matern(mapped, mapped) + self.noise * np.eye(len(mapped))
 
     def arrays(self) -> dict[str, Array]:
         return {
@@ -106,12 +117,12 @@ def _likeliest(rows: Array, targets: Array) -> tuple[Array, float]:
     def cost(x: Array) -> tuple[float, Array]:
         metric, noise = x[1:].reshape(width, width) / 10, np.exp(x[0])
         mapped = rows @ metric
-        kernel, slope = _matern(mapped, mapped)
-        inverse, determinant = _inverted(kernel, noise)
+        inverse, determinant = _inverted(_matern(mapped, mapped), noise)
         weights = inverse @ targets
         variances = (weights * targets).sum(axis=0) / count + 1e-30
         by_kernel = inverse - (weights * (shares / variances)) @ weights.T
-        pull = by_kernel * slope
+        r = _distances(mapped, mapped)
+        pull = by_kernel * (-5 / 6 * (1 + r) * np.exp(-r))
         by_metric = 4 * rows.T @ (pull.sum(axis=1)[:, None] * mapped - pull @ mapped)
         # A mild pull towards a diagonal metric keeps a small sweep from overfitting it.
         skew = 10 * (metric - np.diag(np.diag(metric)))
