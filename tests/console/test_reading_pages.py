@@ -170,6 +170,20 @@ def test_a_failure_and_a_refused_delivery_show_their_reasons_and_are_mended_by_a
     expect(page.get_by_text("1 study erased")).to_be_visible()
 
 
+def test_only_a_study_that_was_wholly_analysed_without_a_warning_looks_clean(page):
+    def said(state, status="ok", warning="", marks=0):
+        study = {"state": state, "marks": marks, "views": [{"status": status, "warning": warning}]}
+        script = """async study => (await import("./js/studies/verdict.js")).verdicts(study)
+            .filter(Boolean).map(badge => [badge.textContent, badge.matches(".good")])"""
+        return page.evaluate(script, study)
+
+    assert said("no masses marked") == [["No masses marked", True]]
+    assert said("no masses marked", warning="unfamiliar") == [["Result not trusted", False]]
+    assert said("partial", marks=2) == [["2 masses marked", False], ["Partly analysed", False]]
+    assert said("open", "pending") + said("open") == [["Analysing", False], ["Awaiting views", False]]
+    assert said("failed") + said("not analysed") == [["Failed", False], ["Not analysed", False]]
+
+
 def test_an_operator_invites_a_researcher_who_sets_a_password_and_sees_no_study(page):
     page.keyboard.press("A")
     page.get_by_role("button", name="New account").click()

@@ -12,6 +12,7 @@ from morava.learn.methods import METHODS, check_model
 from morava.learn.recipe import SELECTORS
 from morava.optimize import Problem, solve
 from morava.optimize.functions import sphere
+from morava.plaque import EXAMPLE
 from morava.tables.model import TableModel
 from morava.tables.prediction import predict, typed_case
 from rigs.clinic import clinic
@@ -37,6 +38,12 @@ def drag(page, element):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] / 2 + 90, box["y"] + box["height"] / 2 + 30, steps=3)
     page.mouse.up()
+
+
+def choose(page, button, files):
+    with page.expect_file_chooser() as choosing:
+        page.get_by_role("button", name=button).click()
+    choosing.value.set_files([{"name": name, "mimeType": "text/plain", "buffer": data} for name, data in files.items()])
 
 
 def test_a_run_is_started_watched_cancelled_and_resumed(page):
@@ -80,9 +87,11 @@ def test_the_curve_ends_at_the_librarys_result(api, maximise):
 def test_a_table_is_inspected_learnt_surveyed_and_applied(page, tmp_path):
     frame = clinic().rename(columns={"smoker": MARKUP}).replace({"died": "<b>died</b>"})
     page.keyboard.press("T")
-    with page.expect_file_chooser() as choosing:
-        page.get_by_role("button", name="Choose a file").click()
-    choosing.value.set_files({"name": MARKUP, "mimeType": "text/csv", "buffer": frame.to_csv(index=False).encode()})
+    choose(page, "Choose a file", {MARKUP: frame.to_csv(index=False, sep=";", decimal=",").encode("utf-16")})
+    expect(page.locator(".state")).to_contain_text("not UTF-8")
+    page.get_by_role("button", name="Reading options").click()
+    page.get_by_label("Encoding").fill("utf-16")
+    page.keyboard.press("Enter")
     expect(page.locator(".heading")).to_contain_text(f"{MARKUP} · 180 rows · 9 columns")
     expect(page.locator("tr", has_text="outcome")).to_contain_text("<b>died</b>")
     expect(page.locator("tr", has_text="Patient ID")).to_contain_text("Not shown")
@@ -208,3 +217,13 @@ def test_plaque_grows_over_time_and_with_its_coefficients(page, console):
     expect(tile(page, "Time")).to_have_text("3.0 years")
     assert first < number_in(stenosis) < last
     expect(page.locator(".js-plotly-plot")).to_have_count(3)
+
+    sections = "position_mm,stenosis_t0_pct,stenosis_t1_pct,followup_days\n2,5,9,365\n8,30,35,365\n20,0,4,365\n"
+    case = re.sub(r"sections = \[.*?\n\]", 'sections = "seen.csv"', EXAMPLE.read_text(), flags=re.DOTALL)
+    choose(
+        page,
+        "Open a case",
+        {"mine.toml": re.sub('name = ".*"', f'name = "{MARKUP}"', case).encode(), "seen.csv": sections.encode()},
+    )
+    expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
+    expect(tile(page, "Time")).to_have_text("1.0 years")

@@ -6,7 +6,9 @@ import numpy as np
 from pydicom import uid
 
 from morava.mammo.models import find_model
+from morava_api.v1 import reading_pb2
 from morava_api.v1.jobs_pb2 import STATUS_OK
+from morava_services.runtime.callers import Remote
 from rigs.peers import words
 from rigs.phantoms import mammogram, phantom, study
 from rigs.processes import json_lines, morava, wait_for
@@ -176,3 +178,11 @@ def test_a_study_keeps_the_model_that_it_met_at_intake(gateway, tmp_path):
     gateway.start(model=tmp_path / "other").push(mammogram(phantom(1), "R CC", study="1.1"), mammogram(study="1.2"))
     models = {found.study_uid: {image.analysis.model_digest for image in found.images} for found in gateway.settled()}
     assert models == {"1.1": {first.digest}, "1.2": {other.digest}}
+
+
+def test_a_study_that_the_model_does_not_trust_is_not_listed_as_clean(gateway):
+    gateway.start(model="network", operating_point="specific").push(*study(mass=False))
+    assert gateway.settled()[0].outcome == "no masses marked"
+    reading = Remote(gateway.addresses["grpc"], reading_pb2.DESCRIPTOR)
+    (doubted,) = reading.call("SearchStudies", reading_pb2.SearchStudiesRequest(show="incomplete")).studies
+    assert all("unlike the training data" in view.warning.lower() for view in doubted.views)

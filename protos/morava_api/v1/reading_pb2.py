@@ -27,7 +27,7 @@ from morava_api.v1 import jobs_pb2 as morava__api_dot_v1_dot_jobs__pb2
 from morava_api.v1 import mammogram_pb2 as morava__api_dot_v1_dot_mammogram__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmorava_api/v1/reading.proto\x12\rmorava_api.v1\x1a\x1bmorava_api/v1/gateway.proto\x1a\x18morava_api/v1/jobs.proto\x1a\x1dmorava_api/v1/mammogram.proto\"q\n\x14SearchStudiesRequest\x12\x0e\n\x06search\x18\x01 \x01(\t\x12\x0c\n\x04show\x18\x02 \x01(\t\x12\r\n\x05order\x18\x03 \x01(\t\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x0e\n\x06offset\x18\x05 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x06 \x01(\t\"\xb7\x01\n\x15SearchStudiesResponse\x12-\n\x07studies\x18\x01 \x03(\x0b\x32\x1c.morava_api.v1.WorklistEntry\x12@\n\x06\x63ounts\x18\x02 \x03(\x0b\x32\x30.morava_api.v1.SearchStudiesResponse.CountsEntry\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\xda\x02\n\rWorklistEntry\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cpatient_name\x18\x02 \x01(\t\x12\x12\n\npatient_id\x18\x03 \x01(\t\x12\x11\n\taccession\x18\x04 \x01(\t\x12\x12\n\nstudy_date\x18\x05 \x01(\t\x12\x10\n\x08received\x18\x06 \x01(\t\x12\r\n\x05state\x18\x07 \x01(\t\x12\r\n\x05marks\x18\x08 \x01(\r\x12\x12\n\x05score\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rreader_masses\x18\n \x01(\r\x12\x10\n\x08rejected\x18\x0b \x01(\r\x12\x0f\n\x07read_by\x18\x0c \x01(\t\x12*\n\x05views\x18\r \x03(\x0b\x32\x1b.morava_api.v1.WorklistView\x12&\n\x05stuck\x18\x0e \x03(\x0b\x32\x17.morava_api.v1.Delivery\x12\x10\n\x08not_sent\x18\x0f \x01(\tB\x08\n\x06_score\"b\n\x0cWorklistView\x12\x0c\n\x04view\x18\x01 \x01(\t\x12%\n\x06status\x18\x02 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\r\n\x05marks\x18\x04 \x01(\r\"3\n\x10OpenStudyRequest\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x97\x01\n\x11OpenStudyResponse\x12+\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x1c.morava_api.v1.WorklistEntry\x12(\n\x06images\x18\x02 \x03(\x0b\x32\x18.morava_api.v1.ReadImage\x12+\n\ndeliveries\x18\x03 \x03(\x0b\x32\x17.morava_api.v1.Delivery\"\x8e\x01\n\tReadImage\x12\n\n\x02id\x18\x01 \x01(\r\x12(\n\x05image\x18\x02 \x01(\x0b\x32\x19.morava_api.v1.StudyImage\x12!\n\x04view\x18\x03 \x01(\x0b\x32\x13.morava_api.v1.View\x12(\n\x05marks\x18\x04 \x03(\x0b\x32\x19.morava_api.v1.ReaderMark\"\xa4\x01\n\nReaderMark\x12\n\n\x02id\x18\x01 \x01(\r\x12\x14\n\x07\x66inding\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08rejected\x18\x03 \x01(\x08\x12\t\n\x01x\x18\x04 \x01(\x01\x12\t\n\x01y\x18\x05 \x01(\x01\x12\r\n\x05width\x18\x06 \x01(\x01\x12\x0e\n\x06height\x18\x07 \x01(\x01\x12\x11\n\tpathology\x18\x08 \x01(\t\x12\x0e\n\x06reader\x18\t \x01(\tB\n\n\x08_finding\"8\n\x15GetViewingCopyRequest\x12\x10\n\x08image_id\x18\x01 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"%\n\x16GetViewingCopyResponse\x12\x0b\n\x03png\x18\x01 \x01(\x0c\"w\n\x12UploadImageRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\'\n\x07spacing\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.Spacing\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\"7\n\x13UploadImageResponse\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\x0e\n\x06result\x18\x02 \x01(\t\"[\n\x0fSaveMarkRequest\x12\x10\n\x08image_id\x18\x01 \x01(\r\x12\'\n\x04mark\x18\x02 \x01(\x0b\x32\x19.morava_api.v1.ReaderMark\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\";\n\x10SaveMarkResponse\x12\'\n\x04mark\x18\x01 \x01(\x0b\x32\x19.morava_api.v1.ReaderMark\"3\n\x11RemoveMarkRequest\x12\x0f\n\x07mark_id\x18\x01 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x14\n\x12RemoveMarkResponse\"E\n\x14\x46inishReadingRequest\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\x0c\n\x04read\x18\x02 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"\x17\n\x15\x46inishReadingResponse\"#\n\x12\x45xportMarksRequest\x12\r\n\x05\x61\x63tor\x18\x01 \x01(\t\"$\n\x13\x45xportMarksResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x32\xc7\x05\n\x0eReadingService\x12Z\n\rSearchStudies\x12#.morava_api.v1.SearchStudiesRequest\x1a$.morava_api.v1.SearchStudiesResponse\x12N\n\tOpenStudy\x12\x1f.morava_api.v1.OpenStudyRequest\x1a .morava_api.v1.OpenStudyResponse\x12]\n\x0eGetViewingCopy\x12$.morava_api.v1.GetViewingCopyRequest\x1a%.morava_api.v1.GetViewingCopyResponse\x12V\n\x0bUploadImage\x12!.morava_api.v1.UploadImageRequest\x1a\".morava_api.v1.UploadImageResponse(\x01\x12K\n\x08SaveMark\x12\x1e.morava_api.v1.SaveMarkRequest\x1a\x1f.morava_api.v1.SaveMarkResponse\x12Q\n\nRemoveMark\x12 .morava_api.v1.RemoveMarkRequest\x1a!.morava_api.v1.RemoveMarkResponse\x12Z\n\rFinishReading\x12#.morava_api.v1.FinishReadingRequest\x1a$.morava_api.v1.FinishReadingResponse\x12V\n\x0b\x45xportMarks\x12!.morava_api.v1.ExportMarksRequest\x1a\".morava_api.v1.ExportMarksResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmorava_api/v1/reading.proto\x12\rmorava_api.v1\x1a\x1bmorava_api/v1/gateway.proto\x1a\x18morava_api/v1/jobs.proto\x1a\x1dmorava_api/v1/mammogram.proto\"q\n\x14SearchStudiesRequest\x12\x0e\n\x06search\x18\x01 \x01(\t\x12\x0c\n\x04show\x18\x02 \x01(\t\x12\r\n\x05order\x18\x03 \x01(\t\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x0e\n\x06offset\x18\x05 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x06 \x01(\t\"\xb7\x01\n\x15SearchStudiesResponse\x12-\n\x07studies\x18\x01 \x03(\x0b\x32\x1c.morava_api.v1.WorklistEntry\x12@\n\x06\x63ounts\x18\x02 \x03(\x0b\x32\x30.morava_api.v1.SearchStudiesResponse.CountsEntry\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\xda\x02\n\rWorklistEntry\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cpatient_name\x18\x02 \x01(\t\x12\x12\n\npatient_id\x18\x03 \x01(\t\x12\x11\n\taccession\x18\x04 \x01(\t\x12\x12\n\nstudy_date\x18\x05 \x01(\t\x12\x10\n\x08received\x18\x06 \x01(\t\x12\r\n\x05state\x18\x07 \x01(\t\x12\r\n\x05marks\x18\x08 \x01(\r\x12\x12\n\x05score\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rreader_masses\x18\n \x01(\r\x12\x10\n\x08rejected\x18\x0b \x01(\r\x12\x0f\n\x07read_by\x18\x0c \x01(\t\x12*\n\x05views\x18\r \x03(\x0b\x32\x1b.morava_api.v1.WorklistView\x12&\n\x05stuck\x18\x0e \x03(\x0b\x32\x17.morava_api.v1.Delivery\x12\x10\n\x08not_sent\x18\x0f \x01(\tB\x08\n\x06_score\"s\n\x0cWorklistView\x12\x0c\n\x04view\x18\x01 \x01(\t\x12%\n\x06status\x18\x02 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\r\n\x05marks\x18\x04 \x01(\r\x12\x0f\n\x07warning\x18\x05 \x01(\t\"3\n\x10OpenStudyRequest\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x97\x01\n\x11OpenStudyResponse\x12+\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x1c.morava_api.v1.WorklistEntry\x12(\n\x06images\x18\x02 \x03(\x0b\x32\x18.morava_api.v1.ReadImage\x12+\n\ndeliveries\x18\x03 \x03(\x0b\x32\x17.morava_api.v1.Delivery\"\x8e\x01\n\tReadImage\x12\n\n\x02id\x18\x01 \x01(\r\x12(\n\x05image\x18\x02 \x01(\x0b\x32\x19.morava_api.v1.StudyImage\x12!\n\x04view\x18\x03 \x01(\x0b\x32\x13.morava_api.v1.View\x12(\n\x05marks\x18\x04 \x03(\x0b\x32\x19.morava_api.v1.ReaderMark\"\xa4\x01\n\nReaderMark\x12\n\n\x02id\x18\x01 \x01(\r\x12\x14\n\x07\x66inding\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08rejected\x18\x03 \x01(\x08\x12\t\n\x01x\x18\x04 \x01(\x01\x12\t\n\x01y\x18\x05 \x01(\x01\x12\r\n\x05width\x18\x06 \x01(\x01\x12\x0e\n\x06height\x18\x07 \x01(\x01\x12\x11\n\tpathology\x18\x08 \x01(\t\x12\x0e\n\x06reader\x18\t \x01(\tB\n\n\x08_finding\"8\n\x15GetViewingCopyRequest\x12\x10\n\x08image_id\x18\x01 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"%\n\x16GetViewingCopyResponse\x12\x0b\n\x03png\x18\x01 \x01(\x0c\"w\n\x12UploadImageRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\'\n\x07spacing\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.Spacing\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\"7\n\x13UploadImageResponse\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\x0e\n\x06result\x18\x02 \x01(\t\"[\n\x0fSaveMarkRequest\x12\x10\n\x08image_id\x18\x01 \x01(\r\x12\'\n\x04mark\x18\x02 \x01(\x0b\x32\x19.morava_api.v1.ReaderMark\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\";\n\x10SaveMarkResponse\x12\'\n\x04mark\x18\x01 \x01(\x0b\x32\x19.morava_api.v1.ReaderMark\"3\n\x11RemoveMarkRequest\x12\x0f\n\x07mark_id\x18\x01 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x14\n\x12RemoveMarkResponse\"E\n\x14\x46inishReadingRequest\x12\x10\n\x08study_id\x18\x01 \x01(\t\x12\x0c\n\x04read\x18\x02 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"\x17\n\x15\x46inishReadingResponse\"#\n\x12\x45xportMarksRequest\x12\r\n\x05\x61\x63tor\x18\x01 \x01(\t\"$\n\x13\x45xportMarksResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x32\xc7\x05\n\x0eReadingService\x12Z\n\rSearchStudies\x12#.morava_api.v1.SearchStudiesRequest\x1a$.morava_api.v1.SearchStudiesResponse\x12N\n\tOpenStudy\x12\x1f.morava_api.v1.OpenStudyRequest\x1a .morava_api.v1.OpenStudyResponse\x12]\n\x0eGetViewingCopy\x12$.morava_api.v1.GetViewingCopyRequest\x1a%.morava_api.v1.GetViewingCopyResponse\x12V\n\x0bUploadImage\x12!.morava_api.v1.UploadImageRequest\x1a\".morava_api.v1.UploadImageResponse(\x01\x12K\n\x08SaveMark\x12\x1e.morava_api.v1.SaveMarkRequest\x1a\x1f.morava_api.v1.SaveMarkResponse\x12Q\n\nRemoveMark\x12 .morava_api.v1.RemoveMarkRequest\x1a!.morava_api.v1.RemoveMarkResponse\x12Z\n\rFinishReading\x12#.morava_api.v1.FinishReadingRequest\x1a$.morava_api.v1.FinishReadingResponse\x12V\n\x0b\x45xportMarks\x12!.morava_api.v1.ExportMarksRequest\x1a\".morava_api.v1.ExportMarksResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,39 +45,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WORKLISTENTRY']._serialized_start=434
   _globals['_WORKLISTENTRY']._serialized_end=780
   _globals['_WORKLISTVIEW']._serialized_start=782
-  _globals['_WORKLISTVIEW']._serialized_end=880
-  _globals['_OPENSTUDYREQUEST']._serialized_start=882
-  _globals['_OPENSTUDYREQUEST']._serialized_end=933
-  _globals['_OPENSTUDYRESPONSE']._serialized_start=936
-  _globals['_OPENSTUDYRESPONSE']._serialized_end=1087
-  _globals['_READIMAGE']._serialized_start=1090
-  _globals['_READIMAGE']._serialized_end=1232
-  _globals['_READERMARK']._serialized_start=1235
-  _globals['_READERMARK']._serialized_end=1399
-  _globals['_GETVIEWINGCOPYREQUEST']._serialized_start=1401
-  _globals['_GETVIEWINGCOPYREQUEST']._serialized_end=1457
-  _globals['_GETVIEWINGCOPYRESPONSE']._serialized_start=1459
-  _globals['_GETVIEWINGCOPYRESPONSE']._serialized_end=1496
-  _globals['_UPLOADIMAGEREQUEST']._serialized_start=1498
-  _globals['_UPLOADIMAGEREQUEST']._serialized_end=1617
-  _globals['_UPLOADIMAGERESPONSE']._serialized_start=1619
-  _globals['_UPLOADIMAGERESPONSE']._serialized_end=1674
-  _globals['_SAVEMARKREQUEST']._serialized_start=1676
-  _globals['_SAVEMARKREQUEST']._serialized_end=1767
-  _globals['_SAVEMARKRESPONSE']._serialized_start=1769
-  _globals['_SAVEMARKRESPONSE']._serialized_end=1828
-  _globals['_REMOVEMARKREQUEST']._serialized_start=1830
-  _globals['_REMOVEMARKREQUEST']._serialized_end=1881
-  _globals['_REMOVEMARKRESPONSE']._serialized_start=1883
-  _globals['_REMOVEMARKRESPONSE']._serialized_end=1903
-  _globals['_FINISHREADINGREQUEST']._serialized_start=1905
-  _globals['_FINISHREADINGREQUEST']._serialized_end=1974
-  _globals['_FINISHREADINGRESPONSE']._serialized_start=1976
-  _globals['_FINISHREADINGRESPONSE']._serialized_end=1999
-  _globals['_EXPORTMARKSREQUEST']._serialized_start=2001
-  _globals['_EXPORTMARKSREQUEST']._serialized_end=2036
-  _globals['_EXPORTMARKSRESPONSE']._serialized_start=2038
-  _globals['_EXPORTMARKSRESPONSE']._serialized_end=2074
-  _globals['_READINGSERVICE']._serialized_start=2077
-  _globals['_READINGSERVICE']._serialized_end=2788
+  _globals['_WORKLISTVIEW']._serialized_end=897
+  _globals['_OPENSTUDYREQUEST']._serialized_start=899
+  _globals['_OPENSTUDYREQUEST']._serialized_end=950
+  _globals['_OPENSTUDYRESPONSE']._serialized_start=953
+  _globals['_OPENSTUDYRESPONSE']._serialized_end=1104
+  _globals['_READIMAGE']._serialized_start=1107
+  _globals['_READIMAGE']._serialized_end=1249
+  _globals['_READERMARK']._serialized_start=1252
+  _globals['_READERMARK']._serialized_end=1416
+  _globals['_GETVIEWINGCOPYREQUEST']._serialized_start=1418
+  _globals['_GETVIEWINGCOPYREQUEST']._serialized_end=1474
+  _globals['_GETVIEWINGCOPYRESPONSE']._serialized_start=1476
+  _globals['_GETVIEWINGCOPYRESPONSE']._serialized_end=1513
+  _globals['_UPLOADIMAGEREQUEST']._serialized_start=1515
+  _globals['_UPLOADIMAGEREQUEST']._serialized_end=1634
+  _globals['_UPLOADIMAGERESPONSE']._serialized_start=1636
+  _globals['_UPLOADIMAGERESPONSE']._serialized_end=1691
+  _globals['_SAVEMARKREQUEST']._serialized_start=1693
+  _globals['_SAVEMARKREQUEST']._serialized_end=1784
+  _globals['_SAVEMARKRESPONSE']._serialized_start=1786
+  _globals['_SAVEMARKRESPONSE']._serialized_end=1845
+  _globals['_REMOVEMARKREQUEST']._serialized_start=1847
+  _globals['_REMOVEMARKREQUEST']._serialized_end=1898
+  _globals['_REMOVEMARKRESPONSE']._serialized_start=1900
+  _globals['_REMOVEMARKRESPONSE']._serialized_end=1920
+  _globals['_FINISHREADINGREQUEST']._serialized_start=1922
+  _globals['_FINISHREADINGREQUEST']._serialized_end=1991
+  _globals['_FINISHREADINGRESPONSE']._serialized_start=1993
+  _globals['_FINISHREADINGRESPONSE']._serialized_end=2016
+  _globals['_EXPORTMARKSREQUEST']._serialized_start=2018
+  _globals['_EXPORTMARKSREQUEST']._serialized_end=2053
+  _globals['_EXPORTMARKSRESPONSE']._serialized_start=2055
+  _globals['_EXPORTMARKSRESPONSE']._serialized_end=2091
+  _globals['_READINGSERVICE']._serialized_start=2094
+  _globals['_READINGSERVICE']._serialized_end=2805
 # @@protoc_insertion_point(module_scope)

@@ -34,7 +34,7 @@ class SearchStudiesRequest(_message.Message):
     search: _builtins.str
     """Each word must occur in the patient's name or id, the accession number, the date, or the study's UID or id."""
     show: _builtins.str
-    """"all" if empty, "unread", "marked", "incomplete" or "stuck"."""
+    """"all" if empty, "unread", "marked", "incomplete" (which takes in results with a warning) or "stuck"."""
     order: _builtins.str
     """"suspicion" if empty, or "newest"."""
     limit: _builtins.int
@@ -186,11 +186,14 @@ class WorklistView(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     MARKS_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
     view: _builtins.str
     status: _jobs_pb2.Status.ValueType
     """Unspecified for an expected view that has not come."""
     reason: _builtins.str
     marks: _builtins.int
+    warning: _builtins.str
+    """Why the model does not trust its own result, or empty."""
     def __init__(
         self,
         *,
@@ -198,10 +201,11 @@ class WorklistView(_message.Message):
         status: _jobs_pb2.Status.ValueType = ...,
         reason: _builtins.str = ...,
         marks: _builtins.int = ...,
+        warning: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "reason", b"reason", "status", b"status", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "reason", b"reason", "status", b"status", "view", b"view", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

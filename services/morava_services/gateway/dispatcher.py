@@ -193,10 +193,10 @@ class Dispatcher:
     ) -> None:
         def record(store: Store) -> None:
             with store.draft(png) if png else contextlib.nullcontext() as draft, store.transaction():
-                sql = """UPDATE jobs SET status = ?, reason = ?, response = ?, top_score = ?, mark_counts = ?
-                    WHERE id = ? AND status = 'pending'"""
+                sql = """UPDATE jobs SET status = ?, reason = ?, response = ?, top_score = ?, mark_counts = ?,
+                    warning = ? WHERE id = ? AND status = 'pending'"""
                 # A failed upload keeps its file, for a replay.
-                if store.run(sql, status, reason, response, *gist(response), job) and status != "failed":
+                if store.run(sql, status, reason, response, *_gist(response), job) and status != "failed":
                     store.run("UPDATE jobs SET file = ? WHERE id = ?", store.keep(draft) if draft else None, job)
 
         await asyncio.to_thread(record, self._store)
@@ -214,8 +214,9 @@ class Dispatcher:
             )
 
 
-def gist(response: bytes) -> tuple[float, str]:
-    """A job's `top_score` and `mark_counts`."""
+def _gist(response: bytes) -> tuple[float, str, str]:
+    """A job's `top_score`, `mark_counts` and `warning`."""
     analysis = analysis_from_message(AssessResponse.FromString(response).analysis)
     counts = {point: len(analysis.at(point).above().findings) for point in analysis.operating_points}
-    return max((finding.score for finding in analysis.findings), default=0), json.dumps(counts)
+    top_score = max((finding.score for finding in analysis.findings), default=0)
+    return top_score, json.dumps(counts), "; ".join(analysis.warnings)

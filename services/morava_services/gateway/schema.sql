@@ -15,9 +15,10 @@ CREATE TABLE jobs (
     runs INTEGER NOT NULL DEFAULT 0,
     status TEXT NOT NULL DEFAULT 'pending',
     reason TEXT NOT NULL DEFAULT '',
-    -- For the worklist: the best candidate's score, and as JSON the number of marks at each operating point.
+    -- For the worklist: the best candidate's score, as JSON the marks at each operating point, and the warnings.
     top_score REAL NOT NULL DEFAULT 0,
     mark_counts TEXT NOT NULL DEFAULT '{}',
+    warning TEXT NOT NULL DEFAULT '',
     response BLOB,
     -- An upload until it is analysed; for a study's image, the viewing copy once it is.
     file TEXT,
@@ -47,17 +48,18 @@ CREATE TABLE studies (
     revision INTEGER NOT NULL DEFAULT 0,
     at REAL NOT NULL,
     read_by TEXT NOT NULL DEFAULT '',
-    -- These six repeat other tables, for the worklist to sort by. Inserting into `changed_studies` renews them.
+    -- These seven repeat other tables, for the worklist to sort by. Inserting into `changed_studies` renews them.
     outcome TEXT NOT NULL DEFAULT '',
     not_sent TEXT NOT NULL DEFAULT '',
     top_score REAL NOT NULL DEFAULT 0,
     marks INTEGER NOT NULL DEFAULT 0,
+    is_doubted INTEGER NOT NULL DEFAULT 0,
     reader_masses INTEGER NOT NULL DEFAULT 0,
     rejected INTEGER NOT NULL DEFAULT 0,
     state TEXT AS (iif(is_open, 'open', outcome)),
-    is_whole INTEGER AS (state IN ('masses marked', 'no masses marked')) STORED,
+    is_whole INTEGER AS (state IN ('masses marked', 'no masses marked') AND NOT is_doubted) STORED,
     has_mass INTEGER AS (reader_masses OR marks > rejected) STORED,
-    -- A study that was not wholly analysed stands above every clean one.
+    -- A study that was not wholly analysed, or that the model warned about, stands above every clean one.
     suspicion REAL AS (top_score + iif(has_mass, 4, iif(is_whole, 0, 2))) STORED
 );
 CREATE INDEX worklist ON studies (suspicion, at, has_mass, is_whole, read_by, search);
@@ -147,7 +149,7 @@ SELECT * FROM reports AS own WHERE version = (SELECT max(version) FROM reports W
 -- it is decoded, which may show it to be the same image in another transfer syntax.
 CREATE VIEW study_images AS
 SELECT images.id, study, images.uid, content, source, label, for_processing, is_conflict, job, response,
-    jobs.file AS view_file,
+    jobs.file AS view_file, iif(is_conflict, '', coalesce(warning, '')) AS warning,
     iif(is_conflict AND status IS NOT 'pending', 'refused', coalesce(status, 'refused')) AS status,
     iif(is_conflict, 'a conflict: its UID was already received with other pixels',
         coalesce(jobs.reason, images.reason)) AS reason,
@@ -160,8 +162,9 @@ CREATE TRIGGER study_changed INSTEAD OF INSERT ON changed_studies BEGIN
     UPDATE studies SET
         (outcome, not_sent) =
             (SELECT coalesce(max(outcome), ''), coalesce(max(not_sent), '') FROM latest_reports WHERE study = new.id),
-        (top_score, marks) =
-            (SELECT coalesce(max(top_score), 0), coalesce(sum(marks), 0) FROM study_images WHERE study = new.id),
+        (top_score, marks, is_doubted) =
+            (SELECT coalesce(max(top_score), 0), coalesce(sum(marks), 0), total(warning != '') > 0
+            FROM study_images WHERE study = new.id),
         (reader_masses, rejected) =
             (SELECT count(*) FILTER (WHERE NOT rejected), count(*) FILTER (WHERE rejected)
             FROM images JOIN marks ON image = images.id WHERE study = new.id)

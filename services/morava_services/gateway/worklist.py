@@ -20,7 +20,7 @@ from morava_services.runtime.rpc import Unknown
 _SHOWN = {"all": "1", "unread": "read_by = ''", "marked": "has_mass", "incomplete": "NOT is_whole", "stuck": STUCK}
 _ORDERS = {"suspicion": "suspicion DESC, at DESC", "newest": "at DESC"}
 _MAX_WORDS = 10
-_BRIEF = "SELECT id, uid, content, label, for_processing, status, reason, marks FROM study_images WHERE study = ?"
+_BRIEF = "SELECT uid, content, label, for_processing, status, reason, marks, warning FROM study_images WHERE study = ?"
 
 
 def folded(text: str) -> str:
@@ -94,7 +94,11 @@ def _view(image: Row) -> View:
 def _entry(study: Row, images: list[Row], expected: list[str], deliveries: list[Delivery]) -> api.WorklistEntry:
     views = [
         api.WorklistView(
-            view=row["label"], status=STATUS_CODES[row["status"]], reason=row["reason"], marks=row["marks"]
+            view=row["label"],
+            status=STATUS_CODES[row["status"]],
+            reason=row["reason"],
+            marks=row["marks"],
+            warning=row["warning"],
         )
         for row in images
     ]

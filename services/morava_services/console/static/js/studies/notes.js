@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { capital, personName, plural, sentence } from "../format.js";
 import { button, callout, dialog, toast } from "../widgets.js";
-import { heldUp, missingOf, namesOf, unjudgedOf } from "./verdict.js";
+import { heldUp, missingOf, namesOf, unjudgedOf, warningsOf } from "./verdict.js";
 
 const NOT_SENT = {
   uploaded: "Uploads are not sent to any PACS.",
@@ -13,11 +13,8 @@ const NOT_SENT = {
   "no destination": "No destination is set.",
 };
 
-export function shortcomings({ entry, images }, replayFailed) {
+export function shortcomings(entry, replayFailed) {
   const names = (views) => h("b", namesOf(views));
-  const warnings = images.flatMap(({ image }) =>
-    (image.analysis?.warnings ?? []).map((text) => ({ view: image.view, text })),
-  );
   return [
     unjudgedOf(entry).map(([reason, views]) =>
       views[0].status === "failed"
@@ -30,9 +27,7 @@ export function shortcomings({ entry, images }, replayFailed) {
         : callout("warn", names(views), ` not analysed: ${reason}.`),
     ),
     missingOf(entry) && callout("warn", `${missingOf(entry)}.`),
-    [...Map.groupBy(warnings, (warning) => warning.text)].map(([text, views]) =>
-      callout("warn", names(views), `: ${sentence(text)}`),
-    ),
+    warningsOf(entry).map(([text, views]) => callout("warn", names(views), `: ${sentence(text)}`)),
   ];
 }
 

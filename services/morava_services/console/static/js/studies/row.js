@@ -4,7 +4,18 @@ import { h, icon } from "../dom.js";
 import { capital, moment, personName, plural, studyDate } from "../format.js";
 import { button, meter } from "../widgets.js";
 import { hang } from "./hanging.js";
-import { heldUp, missingOf, namesOf, replay, resend, shownViews, statusOf, unjudgedOf, verdicts } from "./verdict.js";
+import {
+  heldUp,
+  missingOf,
+  namesOf,
+  replay,
+  resend,
+  shownViews,
+  statusOf,
+  unjudgedOf,
+  verdicts,
+  warningsOf,
+} from "./verdict.js";
 
 export function row(study, refresh) {
   const href = `#/studies/${study.id}`;
@@ -59,6 +70,7 @@ function notes(study, refresh) {
         ? note("bad", `${namesOf(views)} failed: ${reason}`, mend("Replay", replay))
         : note("warn", `${namesOf(views)}: ${reason}`),
     ),
+    warningsOf(study).map(([text, views]) => note("warn", `${namesOf(views)}: ${text}`)),
     study.stuck.map((delivery) => note("bad", heldUp(delivery), mend("Resend", resend))),
     missingOf(study) && note("quiet", missingOf(study)),
     study.not_sent && study.not_sent !== "no destination" && note("quiet", `${capital(study.not_sent)}, not sent`),

@@ -72,7 +72,7 @@ export default function study({ main, part: id, signal, may }) {
     fill(
       side,
       h("h2", "Findings"),
-      shortcomings(opened, viewer.replay),
+      shortcomings(opened.entry, viewer.replay),
       cards.length
         ? h("ul", cards)
         : analysed.length > 0 && h("p", `No masses were marked in ${plural(analysed.length, "analysed view")}.`),

@@ -1,23 +1,23 @@
 // What is said of a study, the same in the worklist and in the viewer.
 
 import { call } from "../api.js";
-import { plural } from "../format.js";
+import { capital, plural } from "../format.js";
 import { badge, toast } from "../widgets.js";
 
-/** Only a study whose every view was analysed, and in which nobody found a mass, looks clean. */
+/** Only a study whose every view was analysed without a warning, and in which nobody found a mass, looks clean. */
 export function verdicts({ state, marks, reader_masses, views }) {
   const waiting = views.some((view) => view.status === "pending") ? "Analysing" : "Awaiting views";
-  const lacking = {
-    open: badge("info", waiting, "clock"),
-    partial: badge("warn.outline", "Partly analysed", "alert"),
-    "not analysed": badge("warn.outline", "Not analysed", "alert"),
-    failed: badge("bad", "Failed", "alert"),
-  }[state];
+  const doubted = views.some((view) => view.warning) ? badge("warn.outline", "Result not trusted", "alert") : undefined;
+  const lacking =
+    {
+      open: badge("info", waiting, "clock"),
+      partial: badge("warn.outline", "Partly analysed", "alert"),
+      "not analysed": badge("warn.outline", "Not analysed", "alert"),
+      failed: badge("bad", "Failed", "alert"),
+    }[state] ?? doubted;
   if (marks) return [badge("warn", `${plural(marks, "mass", "masses")} marked`), lacking];
   if (reader_masses) return [badge("mass", "Mass added"), lacking];
-  return [
-    state === "no masses marked" ? badge("good", "No masses marked", "check") : (lacking ?? badge("info", state)),
-  ];
+  return [lacking ?? badge(state === "no masses marked" ? "good" : "info", capital(state), "check")];
 }
 
 export const statusOf = (view) => view.status ?? "missing";
@@ -44,6 +44,14 @@ export const unjudgedOf = ({ views }) => [
   ...Map.groupBy(
     views.filter((view) => ["refused", "failed"].includes(view.status)),
     (view) => view.reason,
+  ),
+];
+
+/** Each of the model's warnings, with the views that it is about. */
+export const warningsOf = ({ views }) => [
+  ...Map.groupBy(
+    views.filter((view) => view.warning),
+    (view) => view.warning,
   ),
 ];
 

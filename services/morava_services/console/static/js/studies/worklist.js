@@ -19,7 +19,10 @@ const SHOWN = {
 const NONE = {
   unread: ["Nothing is left to read", "New studies appear here by themselves."],
   marked: ["No study has a mark", "Studies in which the model or a reader marked a mass appear here."],
-  incomplete: ["Every study was fully analysed", "Studies with a missing, refused or failed view appear here."],
+  incomplete: [
+    "Every study was fully analysed",
+    "Studies with a view that is missing, refused, failed or not trusted appear here.",
+  ],
   stuck: ["Nothing needs attention", "Failed images, conflicts and held-up deliveries appear here."],
 };
 
