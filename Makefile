@@ -16,7 +16,7 @@ forge = test -d .tools/$(1)/bin || \
 	if command -v micromamba >/dev/null; then micromamba create --yes --quiet --prefix $(CURDIR)/.tools/$(1) --channel conda-forge $(2); \
 	else echo "Without micromamba, what needs these is skipped: $(2)" >&2; fi
 
-.PHONY: setup programs demo test soak lint bench stubs constraints thesis-model
+.PHONY: setup programs demo test soak lint bench stubs constraints thesis-model flow-models
 
 setup: $(VENV)/installed
 	@$(call need,nats-server,nats-server)
@@ -81,3 +81,7 @@ thesis-model: setup
 	$(BIN)/morava mammo train ../shared/data/mammograms/cbis-ddsm --split train --model thesis \
 		--out libs/morava/mammo/shipped/thesis \
 		--credit 'Scanned films of CBIS-DDSM (Sawyer-Lee, Gimenez, Hoogi and Rubin; TCIA, 2016; CC BY 3.0), all with masses.'
+
+# The commands stand once, in the manual.
+flow-models: setup
+	grep '^morava flow .* sweeps/' docs/surrogates.md | PATH="$(abspath $(BIN)):$$PATH" sh -ex

@@ -1,4 +1,4 @@
-"""A page's `sh` blocks are run. Its `console` blocks need a server, a cluster or the user's data, and are only parsed."""
+"""A page's `sh` blocks are run. Its `console` blocks need a server or the user's data, and are only parsed."""
 
 import os
 import re

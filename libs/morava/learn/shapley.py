@@ -27,11 +27,13 @@ def contributions(
     For a model that sees a case only as `case @ slopes`, give those, and a `predict` that takes the product.
     A step then costs one column, and not all of them.
     """
+    steps = partial(_steps, predict, owners) if slopes is None else partial(_summed_steps, predict)
     if slopes is not None:
         cases, background = (_shares(rows, slopes, owners) for rows in (cases, background))
-        whole, steps = lambda rows: predict(rows.sum(axis=1)), partial(_summed_steps, predict)
-    else:
-        whole, steps = predict, partial(_steps, predict, owners)
+
+    def whole(rows: Array) -> Array:
+        return predict(rows if slopes is None else rows.sum(axis=1))
+
     random, attributes, pairs = np.random.default_rng(seed), int(owners.max()) + 1, (samples + 1) // 2
     # Rows from all along the range of predictions keep the base close to the mean prediction.
     ranked = whole(background)[:, -1].argsort(kind="stable")

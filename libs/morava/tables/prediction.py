@@ -116,10 +116,14 @@ def shapley(model: TableModel, viewed: Array, samples: int) -> tuple[Array, Arra
     if not 0 < len(viewed) * len(inputs) * samples <= MAX_EXPLAINED_STEPS:
         most = MAX_EXPLAINED_STEPS // (len(inputs) * max(samples, 1))
         raise Refused(f"{samples} samples explain up to {most:,} rows of this model; give --samples 0, or fewer rows")
-    predict, slopes, weights = predictor.outputs, None, predictor.formula.weights
-    if predictor.formula.form == "linear":
-        predict, slopes = lambda products: predictor.outputs_of(products + weights["intercepts"]), weights["slopes"]
-    return inputs, *contributions(predict, viewed, predictor.known_rows(), owner, samples, slopes=slopes)
+    known, weights = predictor.known_rows(), predictor.formula.weights
+    if predictor.formula.form != "linear":
+        return inputs, *contributions(predictor.outputs, viewed, known, owner, samples)
+
+    def outputs(products: Array) -> Array:
+        return predictor.outputs_of(products + weights["intercepts"])
+
+    return inputs, *contributions(outputs, viewed, known, owner, samples, slopes=weights["slopes"])
 
 
 def _as_kind(column: Column, kind: Kind) -> Column:

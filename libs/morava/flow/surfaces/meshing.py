@@ -50,7 +50,7 @@ def mesh_surface(data: bytes, suffix: str, unit: str | None = None, inlet: int |
         shell, openings = _closed(remeshed(longer.wall, project, _size_in_radii(longer, level)), longer)
         if (at := crossing(shell)) is None:
             break
-    else:
+    if at is not None:
         raise Refused(f"the surface is broken: it passes through itself, or an opening faces it, at {place(at)} mm")
     mesh = _curved(shell, np.array([labels.get(number, WALL) for number in openings]), project)
     on_patient = project.nearest(mesh.points_mm[mesh.topology.wall_nodes])[1] < len(surface.wall.triangles)

@@ -31,7 +31,7 @@ class Projector:
         feet, triangles = points.tolist(), np.empty(len(points), int)
         triangle, part, distance = reference(0), reference(0), reference(0.0)
         for index, point in enumerate(points.tolist()):
-            self._locator.FindClosestPoint(point, feet[index], triangle, part, distance)  # type: ignore[call-overload]
+            self._locator.FindClosestPoint(point, feet[index], triangle, part, distance)
             triangles[index] = triangle
         return np.array(feet), triangles
 
