@@ -73,6 +73,10 @@ def solve(
         state = search.settle(start.state)
     if state is None:
         state = search.from_rest()
+    if search.factorisations and not equations.imbalance(state) < 100 * tolerance:
+        raise NotConverged(
+            "the iteration stalled short of a solution; the mesh is too coarse or distorted for this flow"
+        )
     assert search.inverse is not None
     table = equations.table(state)
     pressure, tets = table[:, 3] * equations.stress_pa, mesh.topology.tets

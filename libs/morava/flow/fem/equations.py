@@ -110,6 +110,12 @@ class Equations:
             np.add.at(out[:, :3], self.space.outlet_faces, reference.TRIANGLE_VALUES.T @ (drag[..., None] * velocities))
         return out
 
+    def imbalance(self, state: Array) -> float:
+        """The residual over the forces at the boundary: a check of convergence that trusts no inverse."""
+        reactions, slots = self.reactions(self.table(state), self.reynolds), self.space.slots
+        unmet = reactions.ravel()[slots] + state[len(slots) :] @ self._fluxes
+        return float(np.linalg.norm(unmet) / np.linalg.norm(reactions))
+
     def _backflow(self, table: Array, reynolds: float) -> tuple[Array, Array]:
         """Blood that enters by an outlet meets a drag of rho |u.n| / 2, which takes away the energy that it brings."""
         velocities = reference.TRIANGLE_VALUES @ table[self.space.outlet_faces, :3]

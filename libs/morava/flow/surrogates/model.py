@@ -20,6 +20,7 @@ from morava.modelstore import StoredModel
 
 KIND, FORMAT = "flow-surrogate", 1
 SHIPPED = Path(__file__).with_name("shipped")
+_STRATA = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,18 @@ class Inputs:
     def _moments(self) -> tuple[Array, Array]:
         own = groups.groups(self.shape, self.table)
         return own.mean(axis=0), np.where(np.ptp(own, axis=0) > 1e-9, own.std(axis=0), 1)
+
+    @cached_property
+    def background(self) -> Array:
+        """A few cases that stand for all in an explanation. Each column holds the means of its parameter's strata,
+        shuffled so that the parameters are as unrelated as so few rows allow."""
+        random = np.random.default_rng(0)
+        strata = np.array([part.mean(axis=0) for part in np.array_split(np.sort(self.table, axis=0), _STRATA)])
+        ranks = np.broadcast_to(np.arange(_STRATA)[:, None], (500, *strata.shape))
+        tried = random.permuted(ranks, axis=1)
+        centred = tried - (_STRATA - 1) / 2
+        best = ((centred.swapaxes(1, 2) @ centred) ** 4).sum(axis=(1, 2)).argmin()
+        return np.take_along_axis(strata, tried[best], axis=0)
 
     def rows(self, table: Array) -> Array:
         return (groups.groups(self.shape, table) - self._moments[0]) / self._moments[1]

@@ -19,9 +19,6 @@ from morava.flow.surrogates.process import LOCAL_ROWS
 from morava.learn.reliability import sensitivity
 from morava.learn.shapley import contributions
 
-_SHAPLEY_SAMPLES = 16
-_BACKGROUND_ROWS = 48
-
 
 def predict(surrogate: Surrogate, parameters: Mapping[str, float]) -> Fields:
     """The peak and the other figures are read off the predicted fields, on the shape's own mesh."""
@@ -83,8 +80,8 @@ def _contributions(surrogate: Surrogate, table: Array) -> tuple[Array, float]:
     def peaks(cases: Array) -> Array:
         return surrogate.field("wss_pa", cases).max(axis=1, keepdims=True).astype(float)
 
-    background = surrogate.inputs.table[:_BACKGROUND_ROWS]
-    parts, base = contributions(peaks, table, background, np.arange(table.shape[1]), _SHAPLEY_SAMPLES)
+    background = surrogate.inputs.background
+    parts, base = contributions(peaks, table, background, np.arange(table.shape[1]), 2 * len(background))
     return parts[..., 0], float(base[0])
 
 
