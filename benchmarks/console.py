@@ -134,6 +134,7 @@ def sliders(page):
         window.before = document.querySelector('.results .tile');
         slider.value = argument[1];
         slider.dispatchEvent(new Event('input'))"""
+    drawn, explained = "!before.isConnected", "!before.isConnected && !document.querySelector('.lagging')"
     chance = random.Random(0)
     page.evaluate("location.hash = '#/vessels'")
     for shape in ("carotid", "aneurysm"):
@@ -141,10 +142,13 @@ def sliders(page):
         page.locator(".legend b").wait_for()
         count = page.locator(".slider").count()
 
-        def slide(count=count):
-            return in_page(page, move, "!before.isConnected", [chance.randrange(count), chance.randrange(70, 130)])
+        def slide(done, count=count):
+            taken = in_page(page, move, done, [chance.randrange(count), chance.randrange(70, 130)])
+            in_page(page, "", explained)
+            return taken
 
-        report(f"Browser, a slider of the {shape}", slide)
+        report(f"Browser, a slider of the {shape}: wall, peak and interval", partial(slide, drawn))
+        report(f"Browser, a slider of the {shape}: contributions too", partial(slide, explained))
 
 
 def main(count):

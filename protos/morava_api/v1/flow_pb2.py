@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from morava_api.v1 import blobs_pb2 as morava__api_dot_v1_dot_blobs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18morava_api/v1/flow.proto\x12\rmorava_api.v1\x1a\x19morava_api/v1/blobs.proto\"\x13\n\x11ListShapesRequest\"@\n\x12ListShapesResponse\x12*\n\x06shapes\x18\x01 \x03(\x0b\x32\x1a.morava_api.v1.VesselShape\"e\n\x0bVesselShape\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x31\n\nparameters\x18\x02 \x03(\x0b\x32\x1d.morava_api.v1.ShapeParameter\x12\x15\n\rhas_surrogate\x18\x03 \x01(\x08\"P\n\x0eShapeParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rdefault_value\x18\x02 \x01(\x01\x12\x0b\n\x03low\x18\x03 \x01(\x01\x12\x0c\n\x04high\x18\x04 \x01(\x01\"?\n\x07WallMap\x12\x11\n\tpoints_mm\x18\x01 \x01(\x0c\x12\x11\n\ttriangles\x18\x02 \x01(\x0c\x12\x0e\n\x06wss_pa\x18\x03 \x01(\x0c\"\x82\x02\n\x12PredictFlowRequest\x12\r\n\x05shape\x18\x01 \x01(\t\x12\x45\n\nparameters\x18\x02 \x03(\x0b\x32\x31.morava_api.v1.PredictFlowRequest.ParametersEntry\x12\x12\n\nwants_wall\x18\x03 \x01(\x08\x12%\n\x05model\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\x11\n\twants_vtu\x18\x05 \x01(\x08\x12\x15\n\rwants_picture\x18\x06 \x01(\x08\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x9f\x01\n\x13PredictFlowResponse\x12\x14\n\x0csummary_json\x18\x01 \x01(\t\x12$\n\x04wall\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.WallMap\x12#\n\x03vtu\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\'\n\x07picture\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"\xd3\x03\n\x10SolveFlowRequest\x12\x0f\n\x05shape\x18\x01 \x01(\tH\x00\x12)\n\x07surface\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRefH\x00\x12\x43\n\nparameters\x18\x03 \x03(\x0b\x32/.morava_api.v1.SolveFlowRequest.ParametersEntry\x12\x12\n\nwants_wall\x18\x04 \x01(\x08\x12\x12\n\x05level\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x12\n\nflow_split\x18\x06 \x03(\x01\x12\x1b\n\x13resistances_pa_s_ml\x18\x07 \x03(\x01\x12\x19\n\x0clow_shear_pa\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12\x11\n\twants_vtu\x18\t \x01(\x08\x12\x15\n\rwants_picture\x18\n \x01(\x08\x12\x0e\n\x06suffix\x18\x0b \x01(\t\x12\x11\n\x04unit\x18\x0c \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05inlet\x18\r \x01(\rH\x04\x88\x01\x01\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06vesselB\x08\n\x06_levelB\x0f\n\r_low_shear_paB\x07\n\x05_unitB\x08\n\x06_inlet\"\x9d\x01\n\x11SolveFlowResponse\x12\x14\n\x0csummary_json\x18\x01 \x01(\t\x12$\n\x04wall\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.WallMap\x12#\n\x03vtu\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\'\n\x07picture\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"\x94\x02\n\x10SolveCaseRequest\x12\r\n\x05shape\x18\x01 \x01(\t\x12\x43\n\nparameters\x18\x02 \x03(\x0b\x32/.morava_api.v1.SolveCaseRequest.ParametersEntry\x12;\n\x06\x63\x65ntre\x18\x03 \x03(\x0b\x32+.morava_api.v1.SolveCaseRequest.CentreEntry\x12\r\n\x05level\x18\x04 \x01(\r\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x43\x65ntreEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"%\n\x11SolveCaseResponse\x12\x10\n\x08\x63\x61se_npz\x18\x01 \x01(\x0c\x32\xd6\x02\n\x0b\x46lowService\x12Q\n\nListShapes\x12 .morava_api.v1.ListShapesRequest\x1a!.morava_api.v1.ListShapesResponse\x12T\n\x0bPredictFlow\x12!.morava_api.v1.PredictFlowRequest\x1a\".morava_api.v1.PredictFlowResponse\x12N\n\tSolveFlow\x12\x1f.morava_api.v1.SolveFlowRequest\x1a .morava_api.v1.SolveFlowResponse\x12N\n\tSolveCase\x12\x1f.morava_api.v1.SolveCaseRequest\x1a .morava_api.v1.SolveCaseResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18morava_api/v1/flow.proto\x12\rmorava_api.v1\x1a\x19morava_api/v1/blobs.proto\"\x13\n\x11ListShapesRequest\"@\n\x12ListShapesResponse\x12*\n\x06shapes\x18\x01 \x03(\x0b\x32\x1a.morava_api.v1.VesselShape\"e\n\x0bVesselShape\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x31\n\nparameters\x18\x02 \x03(\x0b\x32\x1d.morava_api.v1.ShapeParameter\x12\x15\n\rhas_surrogate\x18\x03 \x01(\x08\"P\n\x0eShapeParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rdefault_value\x18\x02 \x01(\x01\x12\x0b\n\x03low\x18\x03 \x01(\x01\x12\x0c\n\x04high\x18\x04 \x01(\x01\"?\n\x07WallMap\x12\x11\n\tpoints_mm\x18\x01 \x01(\x0c\x12\x11\n\ttriangles\x18\x02 \x01(\x0c\x12\x0e\n\x06wss_pa\x18\x03 \x01(\x0c\"\x97\x02\n\x12PredictFlowRequest\x12\r\n\x05shape\x18\x01 \x01(\t\x12\x45\n\nparameters\x18\x02 \x03(\x0b\x32\x31.morava_api.v1.PredictFlowRequest.ParametersEntry\x12\x12\n\nwants_wall\x18\x03 \x01(\x08\x12%\n\x05model\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\x11\n\twants_vtu\x18\x05 \x01(\x08\x12\x15\n\rwants_picture\x18\x06 \x01(\x08\x12\x13\n\x0bunexplained\x18\x07 \x01(\x08\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x9f\x01\n\x13PredictFlowResponse\x12\x14\n\x0csummary_json\x18\x01 \x01(\t\x12$\n\x04wall\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.WallMap\x12#\n\x03vtu\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\'\n\x07picture\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"\xd3\x03\n\x10SolveFlowRequest\x12\x0f\n\x05shape\x18\x01 \x01(\tH\x00\x12)\n\x07surface\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.BlobRefH\x00\x12\x43\n\nparameters\x18\x03 \x03(\x0b\x32/.morava_api.v1.SolveFlowRequest.ParametersEntry\x12\x12\n\nwants_wall\x18\x04 \x01(\x08\x12\x12\n\x05level\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x12\n\nflow_split\x18\x06 \x03(\x01\x12\x1b\n\x13resistances_pa_s_ml\x18\x07 \x03(\x01\x12\x19\n\x0clow_shear_pa\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12\x11\n\twants_vtu\x18\t \x01(\x08\x12\x15\n\rwants_picture\x18\n \x01(\x08\x12\x0e\n\x06suffix\x18\x0b \x01(\t\x12\x11\n\x04unit\x18\x0c \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05inlet\x18\r \x01(\rH\x04\x88\x01\x01\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06vesselB\x08\n\x06_levelB\x0f\n\r_low_shear_paB\x07\n\x05_unitB\x08\n\x06_inlet\"\x9d\x01\n\x11SolveFlowResponse\x12\x14\n\x0csummary_json\x18\x01 \x01(\t\x12$\n\x04wall\x18\x02 \x01(\x0b\x32\x16.morava_api.v1.WallMap\x12#\n\x03vtu\x18\x03 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\'\n\x07picture\x18\x04 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"\x94\x02\n\x10SolveCaseRequest\x12\r\n\x05shape\x18\x01 \x01(\t\x12\x43\n\nparameters\x18\x02 \x03(\x0b\x32/.morava_api.v1.SolveCaseRequest.ParametersEntry\x12;\n\x06\x63\x65ntre\x18\x03 \x03(\x0b\x32+.morava_api.v1.SolveCaseRequest.CentreEntry\x12\r\n\x05level\x18\x04 \x01(\r\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x43\x65ntreEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"%\n\x11SolveCaseResponse\x12\x10\n\x08\x63\x61se_npz\x18\x01 \x01(\x0c\x32\xd6\x02\n\x0b\x46lowService\x12Q\n\nListShapes\x12 .morava_api.v1.ListShapesRequest\x1a!.morava_api.v1.ListShapesResponse\x12T\n\x0bPredictFlow\x12!.morava_api.v1.PredictFlowRequest\x1a\".morava_api.v1.PredictFlowResponse\x12N\n\tSolveFlow\x12\x1f.morava_api.v1.SolveFlowRequest\x1a .morava_api.v1.SolveFlowResponse\x12N\n\tSolveCase\x12\x1f.morava_api.v1.SolveCaseRequest\x1a .morava_api.v1.SolveCaseResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -51,25 +51,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WALLMAP']._serialized_start=342
   _globals['_WALLMAP']._serialized_end=405
   _globals['_PREDICTFLOWREQUEST']._serialized_start=408
-  _globals['_PREDICTFLOWREQUEST']._serialized_end=666
-  _globals['_PREDICTFLOWREQUEST_PARAMETERSENTRY']._serialized_start=617
-  _globals['_PREDICTFLOWREQUEST_PARAMETERSENTRY']._serialized_end=666
-  _globals['_PREDICTFLOWRESPONSE']._serialized_start=669
-  _globals['_PREDICTFLOWRESPONSE']._serialized_end=828
-  _globals['_SOLVEFLOWREQUEST']._serialized_start=831
-  _globals['_SOLVEFLOWREQUEST']._serialized_end=1298
-  _globals['_SOLVEFLOWREQUEST_PARAMETERSENTRY']._serialized_start=617
-  _globals['_SOLVEFLOWREQUEST_PARAMETERSENTRY']._serialized_end=666
-  _globals['_SOLVEFLOWRESPONSE']._serialized_start=1301
-  _globals['_SOLVEFLOWRESPONSE']._serialized_end=1458
-  _globals['_SOLVECASEREQUEST']._serialized_start=1461
-  _globals['_SOLVECASEREQUEST']._serialized_end=1737
-  _globals['_SOLVECASEREQUEST_PARAMETERSENTRY']._serialized_start=617
-  _globals['_SOLVECASEREQUEST_PARAMETERSENTRY']._serialized_end=666
-  _globals['_SOLVECASEREQUEST_CENTREENTRY']._serialized_start=1692
-  _globals['_SOLVECASEREQUEST_CENTREENTRY']._serialized_end=1737
-  _globals['_SOLVECASERESPONSE']._serialized_start=1739
-  _globals['_SOLVECASERESPONSE']._serialized_end=1776
-  _globals['_FLOWSERVICE']._serialized_start=1779
-  _globals['_FLOWSERVICE']._serialized_end=2121
+  _globals['_PREDICTFLOWREQUEST']._serialized_end=687
+  _globals['_PREDICTFLOWREQUEST_PARAMETERSENTRY']._serialized_start=638
+  _globals['_PREDICTFLOWREQUEST_PARAMETERSENTRY']._serialized_end=687
+  _globals['_PREDICTFLOWRESPONSE']._serialized_start=690
+  _globals['_PREDICTFLOWRESPONSE']._serialized_end=849
+  _globals['_SOLVEFLOWREQUEST']._serialized_start=852
+  _globals['_SOLVEFLOWREQUEST']._serialized_end=1319
+  _globals['_SOLVEFLOWREQUEST_PARAMETERSENTRY']._serialized_start=638
+  _globals['_SOLVEFLOWREQUEST_PARAMETERSENTRY']._serialized_end=687
+  _globals['_SOLVEFLOWRESPONSE']._serialized_start=1322
+  _globals['_SOLVEFLOWRESPONSE']._serialized_end=1479
+  _globals['_SOLVECASEREQUEST']._serialized_start=1482
+  _globals['_SOLVECASEREQUEST']._serialized_end=1758
+  _globals['_SOLVECASEREQUEST_PARAMETERSENTRY']._serialized_start=638
+  _globals['_SOLVECASEREQUEST_PARAMETERSENTRY']._serialized_end=687
+  _globals['_SOLVECASEREQUEST_CENTREENTRY']._serialized_start=1713
+  _globals['_SOLVECASEREQUEST_CENTREENTRY']._serialized_end=1758
+  _globals['_SOLVECASERESPONSE']._serialized_start=1760
+  _globals['_SOLVECASERESPONSE']._serialized_end=1797
+  _globals['_FLOWSERVICE']._serialized_start=1800
+  _globals['_FLOWSERVICE']._serialized_end=2142
 # @@protoc_insertion_point(module_scope)

@@ -170,10 +170,13 @@ class PredictFlowRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     WANTS_VTU_FIELD_NUMBER: _builtins.int
     WANTS_PICTURE_FIELD_NUMBER: _builtins.int
+    UNEXPLAINED_FIELD_NUMBER: _builtins.int
     shape: _builtins.str
     wants_wall: _builtins.bool
     wants_vtu: _builtins.bool
     wants_picture: _builtins.bool
+    unexplained: _builtins.bool
+    """Leaves out `reliability`, `base_pa` and `contributions`, which take most of the time."""
     @_builtins.property
     def parameters(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
     @_builtins.property
@@ -189,10 +192,11 @@ class PredictFlowRequest(_message.Message):
         model: _blobs_pb2.BlobRef | None = ...,
         wants_vtu: _builtins.bool = ...,
         wants_picture: _builtins.bool = ...,
+        unexplained: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "parameters", b"parameters", "shape", b"shape", "wants_picture", b"wants_picture", "wants_vtu", b"wants_vtu", "wants_wall", b"wants_wall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "parameters", b"parameters", "shape", b"shape", "unexplained", b"unexplained", "wants_picture", b"wants_picture", "wants_vtu", b"wants_vtu", "wants_wall", b"wants_wall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

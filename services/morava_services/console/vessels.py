@@ -19,6 +19,12 @@ class Vessel(Body):
     parameters: dict[str, float] = Field({})
 
 
+class Question(Vessel):
+    """`unexplained` leaves out the contributions and the reliability, which take most of the time."""
+
+    unexplained: bool = False
+
+
 class Plaque(Body):
     """`case_text` is a case file, or empty for the synthetic example. `files` are those that it names."""
 
@@ -34,7 +40,7 @@ def list_shapes(services: Services) -> Response:
 
 
 @router.post("/predict", responses=gives(flow_pb2.PredictFlowResponse))
-def predict_flow(vessel: Vessel, services: Services) -> Response:
+def predict_flow(vessel: Question, services: Services) -> Response:
     """The `summary` of `morava flow predict`, and the `wall` as little-endian arrays in base64."""
     return answer(services.flow.ask("PredictFlow", wants_wall=True, **vessel.model_dump()))
 

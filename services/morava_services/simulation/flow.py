@@ -33,7 +33,7 @@ def predict(request: api.PredictFlowRequest, files: Files) -> api.PredictFlowRes
     surrogate = unpacked(files.get(request.model)) if request.HasField("model") else shipped(request.shape)
     if surrogate.shape.name != request.shape:
         raise Refused(f"the model was trained on the {surrogate.shape.name}, not on {request.shape!r}")
-    fields = predict(surrogate, dict(request.parameters))
+    fields = predict(surrogate, dict(request.parameters), explained=not request.unexplained)
     return api.PredictFlowResponse(**_results(fields, request, files))
 
 

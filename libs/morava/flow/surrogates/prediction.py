@@ -20,7 +20,7 @@ from morava.learn.reliability import sensitivity
 from morava.learn.shapley import contributions
 
 
-def predict(surrogate: Surrogate, parameters: Mapping[str, float]) -> Fields:
+def predict(surrogate: Surrogate, parameters: Mapping[str, float], explained: bool = True) -> Fields:
     """The peak and the other figures are read off the predicted fields, on the shape's own mesh."""
     shape, table = surrogate.shape, surrogate.table(parameters)
     values = shape.completed(parameters)
@@ -31,7 +31,6 @@ def predict(surrogate: Surrogate, parameters: Mapping[str, float]) -> Fields:
     factor = float(surrogate.peak_factors(table)[0])
     wall_mm = mesh.points_mm[mesh.topology.wall_nodes]
     next_node_mm = np.sort(np.linalg.norm(wall_mm - wall_mm[wss.argmax()], axis=1))[1]
-    parts, base = _contributions(surrogate, table)
     inflow_ml_min = case["mean_velocity_mm_s"] * np.pi / 4 * case[shape.inlet] ** 2 * ML_MIN_PER_MM3_S
     summary |= {
         "wss_max_interval_pa": [summary["wss_max_pa"] / factor, summary["wss_max_pa"] * factor],
@@ -41,9 +40,7 @@ def predict(surrogate: Surrogate, parameters: Mapping[str, float]) -> Fields:
         "flow_split": _flow_split(mesh, velocity, shape.outlets),
         "inlet_pressure_pa": mean_pressure_pa(mesh, pressure, INLET),
         "boundary_conditions": boundary_conditions(Conditions.among(values), case["mean_velocity_mm_s"], inflow_ml_min),
-        "reliability": reliability(surrogate, table, summary["wss_max_pa"]),
-        "base_pa": base,
-        "contributions": dict(sorted(zip(case, parts[0].tolist(), strict=True), key=lambda part: -abs(part[1]))),
+        **(_explanation(surrogate, table, summary["wss_max_pa"]) if explained else {}),
         **_range_check(surrogate, case, table),
         "surrogate": surrogate.learner,
         "shape": shape.name,
@@ -74,6 +71,16 @@ def global_explanation(surrogate: Surrogate, cases: int = 160) -> tuple[dict[str
     parts, _ = _contributions(surrogate, table)
     varied = {name: k for k, name in enumerate(surrogate.shape.defaults) if np.ptp(table[:, k])}
     return {name: table[:, k] for name, k in varied.items()}, {name: parts[:, k] for name, k in varied.items()}
+
+
+def _explanation(surrogate: Surrogate, table: Array, peak_pa: float) -> dict[str, object]:
+    parts, base = _contributions(surrogate, table)
+    named = zip(surrogate.shape.defaults, parts[0].tolist(), strict=True)
+    return {
+        "reliability": reliability(surrogate, table, peak_pa),
+        "base_pa": base,
+        "contributions": dict(sorted(named, key=lambda part: -abs(part[1]))),
+    }
 
 
 def _contributions(surrogate: Surrogate, table: Array) -> tuple[Array, float]:

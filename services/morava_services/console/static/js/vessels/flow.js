@@ -9,6 +9,8 @@ import { heading, slider } from "./controls.js";
 import { comparison, difference, estimate, shearScale } from "./shear.js";
 import { Wall, unpacked } from "./wall.js";
 
+const REST_MS = 100;
+
 export default async function flow({ main, signal }) {
   const { shapes } = await call("GET", "vessels/shapes", undefined, { signal });
   const [controls, bar, trouble, results, wall] = [
@@ -19,14 +21,15 @@ export default async function flow({ main, signal }) {
     new Wall(signal),
   ];
   const stage = h(".card.stage", bar, wall.element, trouble);
-  let shape, parameters, scale, shown, predicted, solved, solving, asking, askAgain;
+  let shape, parameters, scale, shown, predicted, explained, solved, solving, asking, askAgain, resting;
 
   const vessel = () => ({ shape: shape.name, parameters });
   const withArrays = ({ summary, wall }) => ({ summary, wall: unpacked(wall) });
 
   function choose(name) {
     shape = shapes.find((each) => each.name === name);
-    [parameters, scale, predicted] = [{}];
+    [parameters, scale, predicted, explained] = [{}];
+    clearTimeout(resting);
     const control = ({ name, default_value, low, high }) =>
       slider(name, default_value, { low, high }, { moved: (value) => ((parameters[name] = value), changed()) });
     fill(
@@ -52,14 +55,19 @@ export default async function flow({ main, signal }) {
     else if (wasSolved) (wall.clear(), show());
   }
 
-  /** One question at a time. What the sliders did meanwhile is asked next. */
-  async function predict() {
+  /** One question at a time; what the sliders did meanwhile is asked next. Contributions wait until they rest. */
+  async function predict(unexplained = Boolean(explained)) {
+    clearTimeout(resting);
     askAgain = asking;
     if (asking) return;
     const own = (asking = shape);
     try {
-      const answer = withArrays(await call("POST", "vessels/predict", vessel(), { signal }));
-      if (own === shape) ((predicted = answer), show());
+      const answer = withArrays(await call("POST", "vessels/predict", { ...vessel(), unexplained }, { signal }));
+      if (own === shape) {
+        [predicted, explained] = [answer, unexplained ? explained : answer.summary];
+        if (explained) show();
+        if (unexplained) resting = setTimeout(() => signal.aborted || predict(false), REST_MS);
+      }
     } catch (error) {
       if (own === shape && !isAbort(error)) ((predicted = null), show(error));
     }
@@ -114,7 +122,11 @@ export default async function flow({ main, signal }) {
       idle,
       chosen?.summary.note && callout("warn", sentence(chosen.summary.note)),
     );
-    fill(results, solved && comparison(solved, predicted), predicted && estimate(predicted.summary));
+    fill(
+      results,
+      solved && comparison(solved, predicted),
+      predicted && explained && estimate(predicted.summary, explained),
+    );
     if (!chosen) return;
     scale = shearScale(chosen.summary, scale);
     if (shown === "difference" && predicted) wall.show(...difference(solved.wall, predicted.wall));

@@ -47,9 +47,11 @@ const facts = (pairs) =>
     pairs.map(([label, value]) => [h("dt", label), h("dd", value)]),
   );
 
-export function estimate(summary) {
+/** `explained` is the latest summary that has contributions. They are greyed while it is an earlier one. */
+export function estimate(summary, explained) {
+  const lagging = (...content) => h(`.stack.${explained === summary ? "" : "lagging"}`, ...content);
   const [low, high] = summary.wss_max_interval_pa;
-  const parts = Object.entries(summary.contributions).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
+  const parts = Object.entries(explained.contributions).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
   const rest = parts.splice(MOST_PARTS);
   const shown = [
     ...parts.map(([name, amount]) => [worded(name)[0], amount]),
@@ -67,13 +69,15 @@ export function estimate(summary) {
         ["Mean shear", pa(summary.wss_mean_pa)],
         [`Wall under ${pa(summary.low_shear_below_pa)}`, percent(summary.low_shear_share)],
         ["Reynolds number", figure(summary.reynolds)],
-        ["Error on similar shapes", `${figure(summary.reliability.lcv, 2)} Pa`],
+        ["Error on similar shapes", lagging(`${figure(explained.reliability.lcv, 2)} Pa`)],
       ]),
     ),
     card(
       "Contributions to the peak",
-      contributions(shown, (amount) => (amount > 0 ? "+" : "") + amount.toFixed(summary.wss_max_pa < 0.5 ? 4 : 2)),
-      h("small", `In Pa, from a base of ${figure(summary.base_pa)}.`),
+      lagging(
+        contributions(shown, (amount) => (amount > 0 ? "+" : "") + amount.toFixed(summary.wss_max_pa < 0.5 ? 4 : 2)),
+      ),
+      h("small", `In Pa, from a base of ${figure(explained.base_pa)}.`),
     ),
   ];
 }
