@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -61,9 +62,11 @@ def json_lines(*arguments, **options):
 
 
 def spawn(command, env=None, **options):
-    return subprocess.Popen(
-        list(map(str, command)), env=os.environ | (env or {}), preexec_fn=die_with_parent, **options
-    )
+    def prepare():
+        die_with_parent()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell's background job would pass on its ignoring of it.
+
+    return subprocess.Popen(list(map(str, command)), env=os.environ | (env or {}), preexec_fn=prepare, **options)
 
 
 def metrics_text(address):

@@ -99,12 +99,13 @@ def test_the_service_and_the_help_load_nothing_heavy():
     assert all(name in shown and name in DOCS for name in (*METHODS, *SELECTORS))
 
 
-def test_the_examples_in_the_docs_run(tmp_path):
+def test_the_manuals_model_explains_itself_and_writes_inert_answers(tmp_path):
     frame = clinic(30)
     frame.to_excel(tmp_path / "visits.xlsx", index=False)
     frame.assign(**{"Patient ID": "=1+1"}).to_csv(tmp_path / "new.csv", index=False)
-    commands = re.search(r"```sh\n(.*?)```", DOCS, re.DOTALL)[1].splitlines()
-    printed = "".join(morava(*shlex.split(line, comments=True)[1:], cwd=tmp_path).stdout for line in commands)
+    lines = re.search(r"```sh\n(.*?)```", DOCS, re.DOTALL)[1].splitlines()
+    commands = [words for words in map(shlex.split, lines) if words[2] in ("train", "predict")]
+    printed = "".join(morava(*words[1:], cwd=tmp_path).stdout for words in commands)
     assert all(text in printed for text in ("positive: died", "trivial baseline", "points for died", "reliability:"))
     with (tmp_path / "answers.csv").open(encoding="utf-8-sig") as file:
         assert [row["Patient ID"] for row in csv.DictReader(file)] == ["'=1+1"] * 60

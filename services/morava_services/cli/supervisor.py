@@ -11,7 +11,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from morava.errors import Refused
 from morava_services.cli.catalogue import BROKER_PORT, CONSOLE, CONSOLE_CALLS, INVITATION, SERVICES, WORKER
@@ -72,6 +72,7 @@ class Supervisor:
         ]
         self._endpoints = data / "endpoints.json"
         self._started = self._stopping = False
+        self._linking: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
         for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -98,6 +99,8 @@ class Supervisor:
         if child.process is None:
             if now >= child.start_at and (child.name != CONSOLE or len(self._console_peers()) == len(CONSOLE_CALLS)):
                 child.process, child.start_at = self._spawn(child), now
+                if child.name == CONSOLE and not self._started:
+                    self._linking = self._ask_for_link()
         elif (code := child.process.poll()) is not None:
             log = self._data / "logs" / child.log_name
             if not self._started:
@@ -155,17 +158,20 @@ class Supervisor:
         peers = (child for child in self._services if child.name in CONSOLE_CALLS and child.addresses)
         return {child.name: _reachable(child.addresses["grpc"]) for child in peers}
 
-    def _offer_link(self, http: str) -> None:
-        """The link is a secret, so it stays out of JSON and of systemd's journal."""
-        stream = sys.stderr if self._as_json else sys.stdout
+    def _ask_for_link(self) -> "subprocess.Popen[bytes]":
+        """In a process of its own, since this one forks and gRPC's threads do not bear that."""
+        command = [*_MORAVA, "accounts", "link", "--server", self._console_peers()["gateway"], "--url", "", "--json"]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True, preexec_fn=die_with_parent)
+
+    def _way_in(self, http: str, stream: TextIO) -> str:
+        """The link is a secret, so it stays out of systemd's journal."""
         scheme = "https" if os.environ.get("MORAVA_TLS_CERT") else "http"
-        url = os.environ.get("MORAVA_CONSOLE_URL") or f"{scheme}://{_reachable(http)}"
-        command = ["accounts", "link", "--server", self._console_peers()["gateway"], "--url", url]
-        status = os.fstat(stream.fileno())
-        if os.environ.get("JOURNAL_STREAM") == f"{status.st_dev}:{status.st_ino}":
-            print(f"To sign in to the console, run: morava {' '.join(command)}", file=stream, flush=True)
-        else:  # In a process of its own, since this one forks and gRPC's threads do not bear that.
-            subprocess.run([*_MORAVA, *command], stdout=stream, start_new_session=True, preexec_fn=die_with_parent)
+        url = (os.environ.get("MORAVA_CONSOLE_URL") or f"{scheme}://{_reachable(http)}").rstrip("/")
+        status, answer = os.fstat(stream.fileno()), self._linking.communicate()[0] if self._linking else b""
+        if answer and os.environ.get("JOURNAL_STREAM") != f"{status.st_dev}:{status.st_ino}":
+            return f"Sign in once as admin: {url}{json.loads(answer)['link']}"
+        gateway = self._console_peers()["gateway"]
+        return f"To sign in to the console, run: morava accounts link --server {gateway} --url {url}"
 
     def _broker_environment(self) -> dict[str, str]:
         return self._local_broker.environment(int(self._broker.port("nats")))
@@ -192,6 +198,9 @@ class Supervisor:
             "".join(f"{k}={v}\n" for k, v in self._broker_environment().items() if v)
         )
         self._local_broker.invitation(int(self._broker.port("nats"))).write(self._data / INVITATION)
+        # Before anyone can know that we are up, since this link would replace one that they had asked for.
+        private = sys.stderr if self._as_json else sys.stdout
+        way_in = "" if self._started else self._way_in(others["http"], private)
         draft = self._endpoints.with_suffix(".draft")
         draft.write_text(json.dumps(endpoints, indent=1) + "\n")
         draft.replace(self._endpoints)
@@ -199,7 +208,7 @@ class Supervisor:
             self._started = True
             ready = f"Morava is up: DICOM on {others['dicom']}, gRPC on {services['gateway']['grpc']}."
             print(json.dumps(endpoints) if self._as_json else f"{ready} See {self._endpoints}.", flush=True)
-            self._offer_link(others["http"])
+            print(way_in, file=private, flush=True)
 
 
 def _reachable(address: str) -> str:

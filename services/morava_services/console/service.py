@@ -13,15 +13,16 @@ from morava import NOTICE, __version__
 from morava_services.console import accounts, files, runs, sessions, studies, tables, vessels
 from morava_services.console.guard import Guard
 from morava_services.console.peers import Peers
-from morava_services.console.settings import read_console_settings
+from morava_services.console.settings import ConsoleSettings
 from morava_services.runtime.host import Host
+from morava_services.runtime.settings import from_environment
 from morava_services.runtime.web import serve_http
 
 _CONNECTIONS = 512
 
 
 async def build(host: Host) -> None:
-    settings = read_console_settings()
+    settings = from_environment(ConsoleSettings)
     app = application()
     app.state.peers = Peers(settings)
     host.addresses["http"] = serve_http(host, Guard(app, settings.hosts), settings.http_port, _CONNECTIONS)

@@ -2,10 +2,8 @@
 
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
-
-from morava.errors import Refused
 
 
 class ConsoleSettings(BaseSettings):
@@ -30,10 +28,3 @@ def host_name(authority: str) -> str:
         return "" if "@" in authority else urlsplit(f"//{authority}").hostname or ""
     except ValueError:
         return ""
-
-
-def read_console_settings() -> ConsoleSettings:
-    try:
-        return ConsoleSettings()
-    except ValidationError as error:
-        raise Refused("; ".join(f"MORAVA_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())) from None

@@ -2,13 +2,15 @@
 
 import ipaddress
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from morava.errors import Refused
+
+S = TypeVar("S", bound=BaseSettings)
 
 
 class Settings(BaseSettings):
@@ -64,9 +66,13 @@ class Settings(BaseSettings):
 
 
 def read_settings(**overrides: object) -> Settings:
+    return from_environment(Settings, **overrides)
+
+
+def from_environment(kind: type[S], **overrides: Any) -> S:
     """The environment's settings, with those overrides that are not None."""
     try:
-        return Settings(**{name: value for name, value in overrides.items() if value is not None})  # type: ignore[arg-type]
+        return kind(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         problems = (
             "".join(f"MORAVA_{str(name).upper()}: " for name in e["loc"]) + e["msg"].removeprefix("Value error, ")
