@@ -63,7 +63,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 BENCH := PYTHONPATH=tests OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GRPC_ENABLE_FORK_SUPPORT=0 $(BIN)/python
-BENCHMARKS ?= interfaces recipe detector receiving optimizer_quality optimizer_fleet flow_speed flow_accuracy plaque tables console
+BENCHMARKS ?= interfaces sizing recipe detector receiving optimizer_quality optimizer_fleet flow_speed flow_accuracy plaque tables console
 bench: setup programs
 	@$(call forge,fenics,fenics-dolfinx)
 	for name in $(BENCHMARKS); do MORAVA_FENICS=$$(ls -d .tools/fenics 2>/dev/null) $(BENCH) benchmarks/$$name.py || exit; done

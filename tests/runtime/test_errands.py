@@ -72,3 +72,10 @@ def test_being_scaled_in_costs_a_job_no_attempt(bench):
         toy.process.wait()
     bench.toy()
     assert bench.outcome("long").reason == "" and bench.calls("sleep3") == 4
+
+
+def test_a_replica_with_two_slots_works_past_a_long_job(bench):
+    toy = replica(bench, MORAVA_WORK_SLOTS="2")
+    bench.submit("long", "sleep600")
+    wait_for(lambda: bench.calls("sleep600"))
+    assert ask(toy, "fine", seconds=60).case.image.scope == "fine"

@@ -10,7 +10,7 @@ image:
 # For every service, such as {MORAVA_LOG_LEVEL: DEBUG}. A workload's own `env` adds to it.
 env: {}
 
-# Each may also have `env`, `image`, `nodeSelector` and `tolerations`.
+# Memory follows the peaks in docs/speed.md. Each may also have `env`, `image`, `nodeSelector` and `tolerations`.
 # With KEDA, one that has `scaling` gets a replica for each `backlog` pieces of work, from `min` to `max`.
 # Without, it has `replicas`.
 workloads:
@@ -19,11 +19,11 @@ workloads:
   preprocessing:
     replicas: 1
     scaling: {min: 1, max: 8, backlog: 4}
-    resources: {requests: {cpu: 500m, memory: 384Mi}, limits: {memory: 2304Mi}}
+    resources: {requests: {cpu: 500m, memory: 256Mi}, limits: {memory: 2304Mi}}
   segmentation:
     replicas: 1
     scaling: {min: 1, max: 8, backlog: 4}
-    resources: {requests: {cpu: 500m, memory: 384Mi}, limits: {memory: 1Gi}}
+    resources: {requests: {cpu: 500m, memory: 256Mi}, limits: {memory: 1Gi}}
   features:
     replicas: 1
     scaling: {min: 1, max: 4, backlog: 4}
@@ -46,18 +46,18 @@ workloads:
   # These two hold callers' connections, so they are not scaled in. Their workers only read the queue.
   simulation:
     replicas: 1
-    resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 6Gi}}
+    resources: {requests: {cpu: 500m, memory: 1280Mi}, limits: {memory: 9Gi}}
   tables:
     replicas: 1
-    resources: {requests: {cpu: 500m, memory: 768Mi}, limits: {memory: 6Gi}}
+    resources: {requests: {cpu: 500m, memory: 768Mi}, limits: {memory: 7Gi}}
   simulation-worker:
     replicas: 0
     scaling: {min: 0, max: 32, backlog: 2}
-    resources: {requests: {cpu: "1", memory: 1Gi}, limits: {memory: 6Gi}}
+    resources: {requests: {cpu: "1", memory: 1280Mi}, limits: {memory: 9Gi}}
   tables-worker:
     replicas: 0
     scaling: {min: 0, max: 4, backlog: 1}
-    resources: {requests: {cpu: "1", memory: 512Mi}, limits: {memory: 6Gi}}
+    resources: {requests: {cpu: "1", memory: 768Mi}, limits: {memory: 7Gi}}
   console:
     replicas: 1
     resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 1536Mi}}

@@ -1,6 +1,7 @@
-"""`python -m morava.flow.warming` compiles every kernel into numba's cache, so that no first solve waits for that."""
+"""Compiling the flow kernels into numba's cache."""
 
 from morava.flow.simulation import Options, simulate_shape
 
-if __name__ == "__main__":
+
+def compile_loops() -> None:
     simulate_shape("carotid", Options(level=0, flow_split=(0.7, 0.3)))

@@ -1,8 +1,9 @@
-"""Compiles the plaque model's kernel into numba's cache: `python -m morava.plaque.warming`."""
+"""Compiling the plaque kernels into numba's cache."""
 
 import numpy as np
 
 from morava.plaque.volumes import Fluxes
 
-if __name__ == "__main__":
+
+def compile_loops() -> None:
     Fluxes.diffusive(np.zeros((3, 2, 2, 2))).solve(*np.ones((3, 2, 2, 2)))

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -17,12 +16,12 @@ from morava.errors import Refused
 from morava.images.files import ImageFile, image_files
 from morava.mammo.findings import Analysis, Result, Status, masses_marked
 from morava_services.cli.terminal import AsJson, ModelName, plain, warn, wrong_call
+from morava_services.runtime.processes import usable_cores
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
 _REMOTE_AT_ONCE = 8
-_LOCAL_AT_MOST = 8
 
 
 def detect(
@@ -82,7 +81,7 @@ def detect(
                 yield partial(work, given, pictures.path_for(file) if pictures else None)
 
     complete = True
-    for result in _in_order(tasks(), _REMOTE_AT_ONCE if server else min(os.cpu_count() or 1, _LOCAL_AT_MOST)):
+    for result in _in_order(tasks(), _REMOTE_AT_ONCE if server else usable_cores()):
         complete &= result.status is Status.OK
         print(json.dumps(result.to_json()) if as_json else "\n".join(result_lines(result)), flush=True)
     if not as_json:

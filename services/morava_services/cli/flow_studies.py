@@ -1,6 +1,5 @@
 """`morava flow sweep` and `morava flow train`."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
@@ -10,9 +9,9 @@ import typer
 from morava_services.cli.flow_options import Level, Server, Settings, ShapeName, caller, numbers, parameters
 from morava_services.cli.table_options import pairs
 from morava_services.cli.terminal import AsJson, Seed, progress, show, warn, wrong_call
+from morava_services.runtime.processes import usable_cores
 
 _CALLS_IN_FLIGHT = 64
-_MAX_LOCAL_THREADS = 8
 
 
 def sweep(
@@ -55,7 +54,7 @@ def sweep(
         store.save(number, runner.call("SolveCase", request).case_npz)
 
     missing = store.missing(cases)
-    pool = ThreadPoolExecutor(jobs or (_CALLS_IN_FLIGHT if server else min(_cores(), _MAX_LOCAL_THREADS)))
+    pool = ThreadPoolExecutor(jobs or (_CALLS_IN_FLIGHT if server else usable_cores()))
     try:
         for solving in progress([pool.submit(solve, number) for number in missing], "Cases to solve"):
             solving.result()
@@ -70,10 +69,6 @@ def sweep(
         warn(f"case {failure['case']}: {failure['reason']}")
     if summary["failed"]:
         raise typer.Exit(1)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def train(

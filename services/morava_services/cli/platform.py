@@ -13,6 +13,7 @@ import typer
 from morava_services.cli.catalogue import SERVICES, WORKER
 from morava_services.cli.objectives import Commands, Fingerprint, Functions, toolbox_of
 from morava_services.cli.terminal import AsJson, ModelName, wrong_call
+from morava_services.runtime.processes import usable_cores
 
 Data = Annotated[
     Path | None, typer.Option(metavar="DIR", file_okay=False, help="The data folder.  [default: morava-data]")
@@ -62,6 +63,8 @@ def up(
     ):
         raise typer.BadParameter(f"{fleet_host!r} is no host name or address; give no port", param_hint="--fleet-host")
     environments = {"gateway": gateway, WORKER: worker_environment(toolbox_of(objective, command, fingerprint))}
+    if "work_slots" not in settings.model_fields_set:
+        environments["simulation"] = {"MORAVA_WORK_SLOTS": str(usable_cores())}
     Supervisor(settings.data.resolve(), any_ports, environments, as_json, workers, fleet_host).run()
 
 

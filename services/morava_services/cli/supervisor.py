@@ -97,7 +97,9 @@ class Supervisor:
     def _tend(self, child: _Child) -> None:
         now = time.monotonic()
         if child.process is None:
-            if now >= child.start_at and (child.name != CONSOLE or len(self._console_peers()) == len(CONSOLE_CALLS)):
+            # The console needs its peers' ports. The rest wait with it, so that it does not start alone, at the end.
+            is_first = child is self._broker or child.name in CONSOLE_CALLS
+            if now >= child.start_at and (is_first or len(self._console_peers()) == len(CONSOLE_CALLS)):
                 child.process, child.start_at = self._spawn(child), now
                 if child.name == CONSOLE and not self._started:
                     self._linking = self._ask_for_link()

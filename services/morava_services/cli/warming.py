@@ -1,7 +1,5 @@
 """`morava warm`."""
 
-import runpy
-
 from morava_services.cli.terminal import progress
 
 
@@ -24,7 +22,9 @@ def _learners() -> None:
 
 
 def _flow() -> None:
-    runpy.run_module("morava.flow.warming", run_name="__main__")
+    from morava.flow.warming import compile_loops
+
+    compile_loops()
 
 
 def _surfaces() -> None:
@@ -34,4 +34,6 @@ def _surfaces() -> None:
 
 
 def _plaque() -> None:
-    runpy.run_module("morava.plaque.warming", run_name="__main__")
+    from morava.plaque.warming import compile_loops
+
+    compile_loops()

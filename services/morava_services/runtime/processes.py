@@ -1,6 +1,7 @@
 """Child processes that use one core and never outlive their parent."""
 
 import ctypes
+import os
 import signal
 import sys
 
@@ -15,6 +16,11 @@ def die_with_parent() -> None:
     """On Linux this holds even if the parent is killed outright."""
     if _prctl is not None:
         _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+
+
+def usable_cores() -> int:
+    """For work that is spread by default: no more than 8, since each share needs its own memory."""
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 
 
 def ending(exit_code: int) -> str:

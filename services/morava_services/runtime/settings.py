@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     ack_seconds: float = Field(10, gt=0)
     work_seconds: float = Field(60, gt=0)
     work_memory_mib: int = Field(2048, ge=64)
+    work_slots: int = Field(1, ge=1, le=256)
     drain_seconds: float = Field(20, ge=0)
 
     data: Path = Path("morava-data")

@@ -48,11 +48,15 @@ def worker(
 
     async def build(host: Host) -> None:
         own = {name: value for name, value in limits.items() if name not in host.settings.model_fields_set}
-        sandboxes = [Sandbox(handlers, host.broker, host.settings.model_copy(update=own)) for _ in range(2)]
+        settings = host.settings.model_copy(update=own)
+        # One for calls, and one for each slot on the queue. Unless it is set apart, the first slot's serves both.
+        apart = int(at_once is not None)
+        sandboxes = [Sandbox(handlers, host.broker, settings) for _ in range(apart + settings.work_slots)]
         for sandbox in sandboxes:
             host.cleanup.push_async_callback(sandbox.stop)
         await sandboxes[0].start()
-        serving = _Worker(host, sandboxes[0], sandboxes[at_once is not None])
+        slots = [_Worker(host, sandboxes[0], sandbox) for sandbox in sandboxes[apart:]]
+        serving = slots[0]
         for contract in contracts if isinstance(contracts, Sequence) else [contracts]:
             (service,) = contract.services_by_name.values()
             answers = {
@@ -70,7 +74,7 @@ def worker(
         )
         watch_backlogs(host, [host.name])
         FAILED_JOBS.labels(host.name)  # Prometheus sees no increase in a series that is born at 1.
-        host.duties.append(partial(Queue(host.broker, host.name).consume, serving.take, host.stopping))
+        host.duties += [partial(Queue(host.broker, host.name).consume, slot.take, host.stopping) for slot in slots]
 
     return build
 
