@@ -60,6 +60,24 @@ class Jobs:
         yield job("The same, `--model thesis`", films, "--model", "thesis")
         yield job("`detect`, 4 / 40 large images", lambda scale: [large_study() for _ in range(scale)])
 
+        def labelled(scale):
+            (folder := self._new()).mkdir()
+            lines = (FILMS[0].parent / "Info.txt").read_text().splitlines()
+            films = {film.stem: film for film in FILMS[: 10 * scale]}
+            (folder / "Info.txt").write_text("\n".join(line for line in lines if line[:6] in films))
+            for film in films.values():
+                (folder / film.name).symlink_to(film)
+            return folder
+
+        def features(scale):
+            return "mammo", "features", labelled(scale), "--out", self._new(".csv")
+
+        def evaluate(scale):
+            return "mammo", "evaluate", labelled(scale), "--out", self._new()
+
+        yield Job("`mammo features`, 10 / 100 films", None, features)
+        yield Job("`mammo evaluate`", None, evaluate)
+
     def _optimisation(self):
         def web(scale):
             problem = {"objective": "rastrigin", "dimensions": DIMENSIONS, "evaluations": 5000 * scale}
@@ -99,6 +117,13 @@ class Jobs:
             "simulation",
             lambda scale: ("flow", "sweep", "carotid", "--cases", 5 * scale, "--out", self._new()),
         )
+
+        @cache
+        def swept(scale):
+            morava("flow", "sweep", "aneurysm", "--level", 0, "--cases", 30 * scale, "--out", folder := self._new())
+            return folder
+
+        yield Job("`flow train`, 30 / 300 cases", None, lambda s: ("flow", "train", swept(s), "--out", self._new()))
         surface = DATA / "vessels" / "carotid_sphinxsys_fluid.stl"
         yield Job(
             "`flow solve`, a patient's carotid",
@@ -114,9 +139,15 @@ class Jobs:
             pd.concat(table.assign(patient=table.patient + 100 * copy) for copy in range(scale)).to_csv(
                 file, index=False
             )
-            return "plaque", "fit", file
+            return file
 
-        yield Job("`plaque fit`, 17 / 170 plaques", "simulation", cohort)
+        @cache
+        def fitted():
+            morava("plaque", "fit", "patients", "--out", model := self._new())
+            return model
+
+        yield Job("`plaque fit`, 17 / 170 plaques", "simulation", lambda scale: ("plaque", "fit", cohort(scale)))
+        yield Job("`plaque forecast`", "simulation", lambda scale: ("plaque", "forecast", fitted(), cohort(scale)))
         yield Job(
             "`plaque simulate example`",
             "simulation",

@@ -141,3 +141,27 @@ def test_each_patient_surface_solves(data, name, level, speed):
     assert len(flow.outflows_ml_min) == openings - 1 and (flow.outflows_ml_min > 0).all()
     assert flow.outflows_ml_min.sum() == pytest.approx(flow.inflow_ml_min, rel=1e-4)
     assert flow.inflow_ml_min == pytest.approx(0.06 * speed * np.pi * vessel.inlet.diameter_mm**2 / 4, rel=0.01)
+
+
+def quads(points, _):
+    corners = np.arange(len(points)).reshape(-1, 24) + 1
+    onward = np.roll(corners, -1, axis=1)
+    faces = np.stack([corners[:-1], onward[:-1], onward[1:], corners[1:]], axis=-1).reshape(-1, 4)
+    lines = ["mtllib absent.mtl", "o vessel", *(f"v {x} {y} {z}" for x, y, z in points), "vt 0 0", "vn 0 0 1", "s off"]
+    return "\r\n".join(lines + ["f " + " ".join(f"{corner}/1/1" for corner in face) for face in faces]).encode()
+
+
+def test_files_as_other_programs_write_them_give_the_same_openings(stored):
+    text, binary = (stored(*tube(), binary=binary)[0] for binary in (False, True))
+    cut = text.index(b"facet normal", len(text) // 2)
+    forms = {
+        "Windows": (text.replace(b"\n", b"\r\n"), ".STL"),
+        "capitals": (text.upper(), ".stl"),
+        "a byte order mark": (b"\xef\xbb\xbf" + text, ".stl"),
+        "two solids": (text[:cut] + b"endsolid\nsolid second\n" + text[cut:], ".stl"),
+        "binary, but headed as text": (b"solid part".ljust(80) + binary[80:], ".stl"),
+        "quads with textures": (quads(*tube()), ".obj"),
+    }
+    expected = [opening.diameter_mm for opening in read_surface(binary, ".stl", "mm").openings]
+    for name, form in forms.items():
+        assert [opening.diameter_mm for opening in read_surface(*form, "mm").openings] == pytest.approx(expected), name

@@ -1,5 +1,6 @@
 """Triangles from STL, VTP and OBJ files."""
 
+import codecs
 import tempfile
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def read_triangles(data: bytes, suffix: str) -> tuple[np.ndarray, np.ndarray]:
     reader = dict(zip(SUFFIXES, (vtkSTLReader, vtkXMLPolyDataReader, vtkOBJReader), strict=True))[suffix.lower()]()
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "surface")
-        file.write_bytes(data)
+        file.write_bytes(_plain_stl(data) if suffix.lower() == ".stl" else data)
         reader.SetFileName(str(file))
         reader.Update()
     polygons = reader.GetOutput()
@@ -49,3 +50,12 @@ def read_triangles(data: bytes, suffix: str) -> tuple[np.ndarray, np.ndarray]:
     splitter.SetInputData(polygons)
     splitter.Update()
     return points, vtk_to_numpy(splitter.GetOutput().GetPolys().GetConnectivityArray()).reshape(-1, 3).astype(np.int64)
+
+
+def _plain_stl(data: bytes) -> bytes:
+    """VTK tells text from binary by a first word `solid`. CAD programs capitalise it, or head binary files with it."""
+    if len(data) != 84 + 50 * int.from_bytes(data[80:84], "little"):
+        text = data.removeprefix(codecs.BOM_UTF8).lstrip()
+        if text[:5].lower() == b"solid" and b"\0" not in text[:200]:
+            return text.lower()
+    return bytes(80) + data[80:]
