@@ -2,6 +2,8 @@ import shutil
 import sqlite3
 import time
 
+import psutil
+
 from morava.images.files import ImageFile
 from morava.mammo.findings import Status
 from morava_api.v1.jobs_pb2 import STATUS_OK
@@ -21,7 +23,11 @@ def submissions(gateway):
 
 def test_a_broker_rolled_back_to_an_older_store_loses_nothing(gateway, stages, archive, tmp_path):
     gateway.start(archive.address, quiet_seconds=999)
+    broker = psutil.Process(stages.nats.process.pid)
+    broker.suspend()  # It may still be deleting the files of a queue that was purged.
+    wait_for(lambda: broker.status() == psutil.STATUS_STOPPED)
     shutil.copytree(stages.nats.store, tmp_path / "older")
+    broker.resume()
     stages.running["features"].kill()
     gateway.push(*study(seed=80))
     wait_for(lambda: submissions(gateway) == 4)

@@ -68,6 +68,8 @@ class Dispatcher:
                 epoch = self._host.broker.epoch
                 self._in_flight.clear()
                 self._shelved.clear()
+                # Every unfinished job is about to be submitted again, and its earlier run would only be in the way.
+                await asyncio.gather(*(Queue(self._host.broker, step.service).purge() for step in ROUTE))
             async with self._submitting:
                 job = await asyncio.to_thread(self._next_job, dict(self._in_flight))
                 if job is not None:

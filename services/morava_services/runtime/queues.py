@@ -49,6 +49,13 @@ class Queue:
         await self.declare()
         return (await self._broker.jetstream.stream_info(self.stream)).state.messages
 
+    async def purge(self) -> None:
+        async def purge() -> None:
+            await self.declare()
+            await self._broker.jetstream.purge_stream(self.stream)
+
+        await self._broker.persist(purge)
+
     async def offer(self, data: bytes) -> int:
         """The message's sequence number. Raises one of OUTAGES if the queue is full or the broker away."""
         await self.declare()

@@ -10,7 +10,7 @@ import time
 from morava.errors import Refused
 from morava_api.v1.blobs_pb2 import BlobRef
 from morava_api.v1.jobs_pb2 import Job
-from morava_services.runtime.blobs import Blobs
+from morava_services.runtime.blobs import Blobs, MissingBlob
 from morava_services.runtime.broker import Broker
 from morava_services.runtime.frames import HEADER, Kind
 from morava_services.runtime.processes import ONE_THREAD, ending
@@ -59,11 +59,12 @@ class Sandbox:
 
     async def call(self, job: Job) -> bytes:
         """The response to the first step of the job's route. Raises Refused, Fault or MissingBlob."""
+        missing: list[MissingBlob] = []
         async with self._turn:
             try:
                 if self._process is None or self._process.returncode is not None:
                     await self.start()
-                kind, data = await self._converse(job)
+                kind, data = await self._converse(job, missing)
             except TimeoutError:
                 await self.stop()
                 raise Fault(f"the work passed its time limit of {self._settings.work_seconds:g} s") from None
@@ -73,11 +74,13 @@ class Sandbox:
             except BaseException:
                 await self.stop()
                 raise
+        if missing:
+            raise missing[0]
         if kind is Kind.DONE:
             return bytes(data)
         raise (Refused if kind is Kind.REFUSED else Fault)(data.decode(errors="replace"))
 
-    async def _converse(self, job: Job) -> tuple[Kind, bytearray]:
+    async def _converse(self, job: Job, missing: list[MissingBlob]) -> tuple[Kind, bytearray]:
         await self._send(Kind.CALL, job.SerializeToString())
         seconds_left = self._settings.work_seconds  # Waiting for the broker is not the work's doing.
         while True:
@@ -86,7 +89,13 @@ class Sandbox:
                 kind, data = await self._receive()
             seconds_left -= time.monotonic() - started
             if kind is Kind.GET:
-                await self._send(Kind.DATA, await self._blobs.get(BlobRef.FromString(bytes(data))))
+                try:
+                    blob = await self._blobs.get(BlobRef.FromString(bytes(data)))
+                except MissingBlob as error:
+                    # The handler ends on the wrong checksum, which spares starting a new process.
+                    blob = b""
+                    missing.append(error)
+                await self._send(Kind.DATA, blob)
             elif kind is Kind.PUT:
                 await self._blobs.put(BlobRef.FromString(bytes(data)), bytes((await self._receive())[1]))
             elif kind is Kind.PROGRESS:
