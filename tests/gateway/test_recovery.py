@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import sqlite3
 import time
@@ -12,6 +13,8 @@ from morava_services.gateway.marks import save_mark
 from morava_services.gateway.retention import purge
 from morava_services.gateway.site import Retention
 from morava_services.gateway.store import Store
+from morava_services.runtime.broker import Broker
+from morava_services.runtime.settings import Settings
 from rigs.peers import words
 from rigs.phantoms import as_bytes, mammogram, phantom, study
 from rigs.processes import json_lines, metrics_text, morava, wait_for
@@ -123,3 +126,19 @@ def test_retention_purges_the_oldest_but_never_undelivered_failed_or_marked_stud
     assert left(days=1) == patients
     assert left(size_gib=(store.value("SELECT sum(size) FROM files") - 1) / 2**30) == patients[1:]
     assert left(days=1e-9) == patients[1:5]
+
+
+def test_an_image_whose_blobs_the_broker_lost_is_submitted_again(gateway, stages, archive):
+    async def lose_blobs():
+        own = {name.removeprefix("MORAVA_").lower(): value for name, value in stages.nats.env.items() if value}
+        await (broker := Broker("test", Settings(**own))).connect()
+        await broker.jetstream.purge_stream("MORAVA_BLOBS_JOBS")
+        await broker.client.close()
+
+    gateway.start(archive.address, quiet_seconds=999)
+    stages.running["preprocessing"].kill()
+    gateway.push(*study(seed=85))
+    wait_for(lambda: submissions(gateway) == 4)
+    asyncio.run(lose_blobs())
+    stages.start("preprocessing")
+    assert gateway.settled()[0].outcome == "masses marked" and submissions(gateway) == 8

@@ -50,7 +50,18 @@ def in_own_network(*programs):
             if subprocess.run([tool("unshare"), "-rn", "true"], capture_output=True).returncode:
                 pytest.skip("this system allows no user namespaces")
             name, folder = os.environ["PYTEST_CURRENT_TEST"].rpartition(" ")[0], fixtures["tmp_path"] / "in"
-            inner = [sys.executable, "-m", "pytest", "--tb=short", "-m", "", "--basetemp", folder, name]
+            inner = [
+                sys.executable,
+                "-m",
+                "pytest",
+                "--tb=short",
+                "--show-capture=no",
+                "-m",
+                "",
+                "--basetemp",
+                folder,
+                name,
+            ]
             env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
             assert "1 passed" in run("unshare", "-rn", *inner, env=env | {_INSIDE: "1"}, cwd=ROOT).stdout
 

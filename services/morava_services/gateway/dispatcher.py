@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import json
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from sqlite3 import Row
 
@@ -29,8 +29,8 @@ from morava_services.gateway.models import Models
 from morava_services.gateway.site import Site
 from morava_services.gateway.statuses import STATUS_NAMES
 from morava_services.gateway.store import Store
-from morava_services.runtime.attempts import Attempts
-from morava_services.runtime.blobs import MODELS, MissingBlob, blob_ref
+from morava_services.runtime.attempts import MAX_ATTEMPTS, Attempts
+from morava_services.runtime.blobs import MISSING, MODELS, MissingBlob, blob_ref
 from morava_services.runtime.host import Host
 from morava_services.runtime.queues import Queue
 
@@ -58,6 +58,7 @@ class Dispatcher:
         self._in_flight: dict[str, Row] = {}
         self._shelved: dict[str, BlobRef] = {}
         self._waiting: defaultdict[str, list[asyncio.Event]] = defaultdict(list)
+        self._losses: Counter[str] = Counter()
         self._submitting = asyncio.Lock()
         self.wake = asyncio.Event()
 
@@ -176,8 +177,14 @@ class Dispatcher:
         runs = await asyncio.to_thread(
             self._store.value, "SELECT runs FROM jobs WHERE id = ? AND status = 'pending'", job
         )
+        is_lost = outcome.status == STATUS_FAILED and MISSING in outcome.reason
+        if is_lost and number == runs and self._losses[job] < MAX_ATTEMPTS:
+            # A cluster can lose a blob with a node. That is no fault of the image, which the spool still has.
+            self._losses[job] += 1
+            self._shelved.clear()
+            self._in_flight.pop(job, None)
         # An earlier run may well have failed only because its blobs were freed for this one.
-        if runs is not None and (outcome.status != STATUS_FAILED or number == runs):
+        elif runs is not None and (outcome.status != STATUS_FAILED or number == runs):
             try:
                 view = AssessResponse.FromString(outcome.payload).view.png
                 png = await self._host.blobs.get(view) if outcome.status == STATUS_OK and view.size else None
@@ -202,6 +209,7 @@ class Dispatcher:
                     store.run("UPDATE jobs SET file = ? WHERE id = ?", store.keep(draft) if draft else None, job)
 
         await asyncio.to_thread(record, self._store)
+        self._losses.pop(job, None)
         log.info("finished", extra={"job": job, "status": status, "reason": reason})
         if (row := self._in_flight.pop(job, None)) is not None and row["wants_view"]:
             measure_image(status, response, self._store.now() - row["at"])
