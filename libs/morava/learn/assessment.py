@@ -1,6 +1,6 @@
 """Outer validation: each row is predicted by a Recipe that was carried out, whole, without its patient."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +10,7 @@ from morava.learn.fitting import fit_predictor, sensitivities
 from morava.learn.folds import Split
 from morava.learn.predictor import Choice
 from morava.learn.recipe import Recipe
-
-Progress = Callable[[Sequence[Split], str], Iterable[Split]]
+from morava.progress import Progress
 
 SENSITIVITY_ROWS = 100
 

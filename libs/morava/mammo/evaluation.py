@@ -1,9 +1,9 @@
 """Scoring a model's findings against a labelled set."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.stats import pearsonr
@@ -14,16 +14,7 @@ from morava.mammo.findings import Finding, Result
 from morava.mammo.froc import USUAL_RATES, Froc, Matches, froc, lies_on, match, sensitivity_interval
 from morava.mammo.labelled import LabelledImage
 from morava.mammo.pipeline import Detector, detect_file
-
-T = TypeVar("T")
-
-
-class Progress(Protocol):
-    def __call__(self, items: Sequence[T], label: str, /) -> Iterable[T]: ...
-
-
-def quietly(items: Sequence[T], label: str, /) -> Iterable[T]:
-    return items
+from morava.progress import Progress, quietly
 
 
 @dataclass(frozen=True)

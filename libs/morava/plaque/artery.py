@@ -9,7 +9,6 @@ from scipy.interpolate import PchipInterpolator
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.plaque import Progress
 from morava.plaque.coefficients import UNIT_MG_DL, Coefficients
 from morava.plaque.columns import YEAR_DAYS
 from morava.plaque.filtration import Filtration, filtrate
@@ -21,6 +20,7 @@ from morava.plaque.reading import Case
 from morava.plaque.resolution import RESOLUTIONS, Resolution
 from morava.plaque.volumes import Unsettled
 from morava.plaque.wall import Wall
+from morava.progress import Progress, quietly
 
 PA_PER_MMHG = 133.322
 MOST_SHRINKAGE = 0.85
@@ -108,9 +108,7 @@ class Artery:
         ldl = transport(wall, layer, filtration, permeability, of, near.ldl if near else None)
         return Supply(wall, stream, filtration, permeability, ldl)
 
-    def grow(
-        self, of: Coefficients, years: float, most_pct: float = math.inf, progress: Progress = lambda items, _: items
-    ) -> Growth:
+    def grow(self, of: Coefficients, years: float, most_pct: float = math.inf, progress: Progress = quietly) -> Growth:
         """It stops early once a place has gained `most_pct`, or the lumen has no steady flow."""
         steps = math.ceil(years / self.resolution.step_years - 0.01) or 1
         nothing = np.zeros_like(self.wall.volumes_mm3)

@@ -10,12 +10,12 @@ import numpy as np
 from morava.arrays import Array
 from morava.errors import Refused
 from morava.optimize import Problem, Summary
-from morava.plaque import Progress
 from morava.plaque.artery import Artery
 from morava.plaque.case import RESULT_FORMAT
 from morava.plaque.coefficients import Coefficients
 from morava.plaque.identifiability import judge, responses
 from morava.plaque.reading import Case
+from morava.progress import Progress, quietly
 
 OBJECTIVE = "plaque"
 _OVERSHOOT_PCT = 12.0
@@ -68,9 +68,7 @@ def misfit(x: Mapping[str, float], attachment: bytes) -> float:
     return _rms(_follow_up(artery, x, _OVERSHOOT_PCT)[0] - artery.case.sections.follow_up_pct)
 
 
-def conclude(
-    case: Case, problem: Problem, found: Summary, progress: Progress = lambda items, _: items
-) -> dict[str, Any]:
+def conclude(case: Case, problem: Problem, found: Summary, progress: Progress = quietly) -> dict[str, Any]:
     """The result as it is stored: the fit, its coefficients, and which of them the data determine."""
     artery, space, sections = _artery(case.packed()), problem.space, case.sections
     assert found.best_x is not None and sections.follow_up_pct is not None

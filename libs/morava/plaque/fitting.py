@@ -8,10 +8,10 @@ from morava.arrays import Array
 from morava.errors import Refused
 from morava.learn.folds import Validation
 from morava.learn.metrics import ratio
-from morava.plaque import Progress
 from morava.plaque.cohort import Family
 from morava.plaque.columns import BASELINE
 from morava.plaque.fitted import Fitted
+from morava.progress import Progress, quietly
 from morava.tables.table import Table
 
 MIN_SUBJECTS, MAX_ROWS = 5, 20_000
@@ -19,7 +19,7 @@ _ONE_BY_ONE, _FOLDS = 100, 20
 _KEPT_MISSES = 500
 
 
-def fit(family: Family, table: Table, progress: Progress = lambda items, _: items) -> tuple[Fitted, dict[str, Any]]:
+def fit(family: Family, table: Table, progress: Progress = quietly) -> tuple[Fitted, dict[str, Any]]:
     """The model, and its summary with each row's predictions."""
     if len(table) > MAX_ROWS:
         raise Refused(f"the table has {len(table):,} rows, past the limit of {MAX_ROWS:,}")

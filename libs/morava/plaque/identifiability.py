@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from morava.arrays import Array
-from morava.plaque import Progress
+from morava.progress import Progress
 
 _STEP = 0.02
 _RANGE_VARIANCE = 1 / 12

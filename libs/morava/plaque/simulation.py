@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from morava.errors import Refused
-from morava.plaque import Progress
 from morava.plaque.artery import Artery, Growth, Supply
 from morava.plaque.reading import Case
 from morava.plaque.volumes import Unsettled
+from morava.progress import Progress, quietly
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Simulation:
     growth: Growth
 
     @classmethod
-    def of(cls, case: Case, progress: Progress = lambda items, _: items) -> Self:
+    def of(cls, case: Case, progress: Progress = quietly) -> Self:
         artery = Artery(case)
         return cls(artery, artery.grow(case.settings.coefficients, case.years, progress=progress))
 

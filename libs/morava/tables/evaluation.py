@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from morava.errors import Refused
-from morava.learn.assessment import HeldOut, Progress, held_out
+from morava.learn.assessment import HeldOut, held_out
 from morava.learn.folds import Validation
 from morava.learn.metrics import Estimate, class_measures, correlation, number_measures, one_class_measures, share
 from morava.learn.predictor import INTERVAL
 from morava.learn.recipe import Recipe
+from morava.progress import Progress
 from morava.tables.study import Study
 
 

@@ -10,6 +10,7 @@ from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
 from morava.errors import Refused
+from morava.progress import Progress, quietly
 from morava_api.v1.blobs_pb2 import BlobRef, DownloadRequest, UploadRequest
 from morava_services.runtime.chunks import chunks
 from morava_services.runtime.files import Handler, T
@@ -17,13 +18,12 @@ from morava_services.runtime.files import Handler, T
 WORK_SECONDS = 2 * 3600.0
 _TRANSFER_SECONDS = 600.0
 
-Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 Watcher = Callable[[str, int, int], None]
 """Takes a label, the steps done and the steps in all."""
 
 
 class Local:
-    def __init__(self, handlers: Mapping[str, Handler], progress: Progress = lambda items, _: items) -> None:
+    def __init__(self, handlers: Mapping[str, Handler], progress: Progress = quietly) -> None:
         self._handlers, self._progress = handlers, progress
         self._blobs: list[bytes] = []
 

@@ -1,6 +1,6 @@
 """From sweeps to a tested surrogate."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from morava.flow.surrogates.model import Inputs, Surrogate
 from morava.flow.surrogates.modes import FieldModel, conformal_bound
 from morava.flow.sweeps import Sweep
 from morava.learn.reliability import Neighbourhood
+from morava.progress import Progress, quietly
 
 MIN_CASES = 14
 # The thesis's split.
@@ -26,7 +27,7 @@ def train(
     learner: str = "gp",
     seed: int = 0,
     compare: bool = False,
-    progress: Callable[[Sequence[str], str], Iterable[str]] = lambda items, _: items,
+    progress: Progress = quietly,
 ) -> tuple[Surrogate, dict[str, Any]]:
     """The surrogate never sees the cases that it is tested on: those of `tests`, or else 30% of `sweeps`."""
     check_learner(learner)

@@ -9,11 +9,12 @@ import numpy as np
 from morava.learn.reliability import Neighbourhood
 from morava.learn.scorer import sigmoid
 from morava.learn.validation import patient_folds
-from morava.mammo.evaluation import Evaluation, Progress, error_correlations, quietly
+from morava.mammo.evaluation import Evaluation, error_correlations
 from morava.mammo.froc import Froc, Matches, froc
 from morava.mammo.labelled import LabelledImage
 from morava.mammo.pipeline import detect_file
 from morava.mammo.thesis.training import Fitted, Recipe, check_trainable, survey_set, train
+from morava.progress import Progress, quietly
 
 
 def nested(images: Sequence[LabelledImage], recipe: Recipe, progress: Progress = quietly) -> Evaluation:

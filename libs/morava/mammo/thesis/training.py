@@ -13,7 +13,7 @@ from morava.learn.reliability import Neighbourhood
 from morava.learn.scorer import sigmoid
 from morava.learn.validation import held_out_log_odds, patient_folds
 from morava.mammo.breast import Breast, isolate_breast
-from morava.mammo.evaluation import Progress, auc, quietly
+from morava.mammo.evaluation import auc
 from morava.mammo.findings import Result, Status
 from morava.mammo.labelled import LabelledImage
 from morava.mammo.thesis.detector import Segmenter, ThesisDetector, describe
@@ -21,6 +21,7 @@ from morava.mammo.thesis.survey import Survey, survey
 from morava.mammo.thesis.tissue import estimate_tissue, fit_tissue_weights, tissue_traits
 from morava.mammo.thesis.truth import HitRule, Truth
 from morava.mammo.thesis.tuning import FALSE_REGIONS, Spread, tune
+from morava.progress import Progress, quietly
 
 OPERATING_POINTS = {"specific": 0.5, "sensitive": 2.0}
 """False marks an image, on held-out patients."""

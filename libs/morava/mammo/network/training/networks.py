@@ -7,7 +7,6 @@ from pathlib import Path
 
 import torch
 
-from morava.mammo.evaluation import Progress
 from morava.mammo.network.detector import NetworkDetector
 from morava.mammo.network.proposals import propose
 from morava.mammo.network.runtime import StoredNetwork
@@ -18,6 +17,7 @@ from morava.mammo.network.training.layers import Judge, Scout
 from morava.mammo.network.training.losses import judge_loss, scout_loss
 from morava.mammo.network.training.onnx_file import load_onnx, to_onnx
 from morava.mammo.network.training.recipe import Recipe
+from morava.progress import Progress
 
 _SCOUT_RATE, _JUDGE_RATE = 2e-3, 1e-3
 _FINE_TUNING = 0.2

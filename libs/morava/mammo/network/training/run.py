@@ -8,7 +8,6 @@ import numpy as np
 
 from morava.errors import Refused
 from morava.mammo.breast import isolate_breast
-from morava.mammo.evaluation import Progress, quietly
 from morava.mammo.findings import Result, Status
 from morava.mammo.froc import Froc
 from morava.mammo.labelled import LabelledImage
@@ -31,6 +30,7 @@ from morava.mammo.network.training.examples import (
     without_lone_pathology,
 )
 from morava.mammo.network.training.recipe import Recipe
+from morava.progress import Progress, quietly
 
 _FEWEST_FOR_A_LOOK = 20
 """Fewer images than this do not show what a set looks like."""
