@@ -93,6 +93,11 @@ class Nats:
         self.port = wait_for(self._broker.port)
         wait_for(lambda: is_listening(self.port))
 
+    def stop(self):
+        """Unlike a kill, this lets it write down all that it knows."""
+        self.process.terminate()
+        self.process.wait()
+
     def kill(self):
         self.process.kill()
         self.process.wait()

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 from dataclasses import replace
 
@@ -65,6 +66,34 @@ def test_attempts_count_even_when_the_whole_service_dies(bench):
     bench.toy()
     assert "the worker died" in bench.outcome("job").reason
     assert bench.calls("sleep99") == 3
+
+
+def test_a_queue_whose_stream_was_set_back_by_a_crash_delivers_again(bench):
+    bench.toy()
+    for name in "abc":
+        bench.submit(name)
+        bench.outcome(name)
+    (stream,) = bench.nats.store.glob("*/streams/MORAVA_QUEUE_TOY")
+    bench.nats.stop()
+    shutil.rmtree(stream / "msgs")
+    bench.nats.start()
+    wait_for(lambda: bench.broker.epoch == 2)
+    bench.submit("after")
+    assert bench.outcome("after").status == STATUS_OK
+
+
+def test_a_purge_drops_waiting_and_held_jobs_and_spares_later_ones(bench):
+    queue, toy = Queue(bench.broker, "toy"), bench.toy()
+    bench.submit("held", "sleep99")
+    bench.submit("waiting")
+    wait_for(lambda: bench.calls("sleep99"))
+    toy.kill()
+    bench.run(queue.purge())
+    bench.toy()
+    bench.submit("later", "sleep2")
+    assert bench.outcome("later").status == STATUS_OK
+    wait_for(lambda: bench.run(queue.backlog()) == 0)
+    assert (list(bench.outcomes), bench.calls("sleep99")) == (["later"], 1)
 
 
 def test_progress_acks_keep_long_work_from_other_replicas(bench):

@@ -107,8 +107,16 @@ class Broker:
             if any(getattr(found, key) != value for key, value in vars(stream).items() if value is not None):
                 await self.jetstream.update_stream(stream)
         if consumer is not None:
-            await self.jetstream.add_consumer(name, consumer)
+            await self._declare_consumer(name, consumer)
         self._declared.add(name)
+
+    async def _declare_consumer(self, stream: str, consumer: ConsumerConfig) -> None:
+        """A crash can leave a stream behind its consumer, which would pass over new messages without a word."""
+        found = await self.jetstream.add_consumer(stream, consumer)
+        if found.delivered and found.delivered.stream_seq > (await self.jetstream.stream_info(stream)).state.last_seq:
+            log.warning("renewing a consumer that is ahead of its stream", extra={"stream": stream})
+            await self.jetstream.delete_consumer(stream, found.name)
+            await self.jetstream.add_consumer(stream, consumer)
 
     async def _on_connect(self) -> None:
         self.epoch += 1

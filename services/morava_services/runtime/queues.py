@@ -52,7 +52,8 @@ class Queue:
     async def purge(self) -> None:
         async def purge() -> None:
             await self.declare()
-            await self._broker.jetstream.purge_stream(self.stream)
+            # Without a subject the broker swaps the stream's folder, and a crash meanwhile loses its numbering.
+            await self._broker.jetstream.purge_stream(self.stream, subject=self.subject)
 
         await self._broker.persist(purge)
 
