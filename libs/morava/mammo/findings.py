@@ -45,6 +45,10 @@ class Analysis:
     warnings: tuple[str, ...] = ()
     operating_points: Mapping[str, float] = field(default_factory=dict)
 
+    @property
+    def top_score(self) -> float:
+        return max((finding.score for finding in self.findings), default=0)
+
     def at(self, operating_point: str) -> "Analysis":
         """The same findings, with another of the model's operating points as the threshold."""
         return replace(self, threshold=self.operating_points[operating_point])

@@ -25,19 +25,19 @@ _sym_db = _symbol_database.Default()
 from morava_api.v1 import blobs_pb2 as morava__api_dot_v1_dot_blobs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18morava_api/v1/jobs.proto\x12\rmorava_api.v1\x1a\x19morava_api/v1/blobs.proto\"u\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\"\n\x05route\x18\x03 \x03(\x0b\x32\x13.morava_api.v1.Step\x12\x0f\n\x07payload\x18\x04 \x01(\x0c\x12\x0e\n\x06\x63\x61ller\x18\x05 \x01(\t\x12\x0e\n\x06ticket\x18\x06 \x01(\t\"\'\n\x04Step\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\"\x88\x01\n\x07Outcome\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12%\n\x06status\x18\x02 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07payload\x18\x04 \x01(\x0c\x12%\n\x05whole\x18\x05 \x01(\x0b\x32\x16.morava_api.v1.BlobRef*j\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATUS_PENDING\x10\x01\x12\r\n\tSTATUS_OK\x10\x02\x12\x12\n\x0eSTATUS_REFUSED\x10\x03\x12\x11\n\rSTATUS_FAILED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18morava_api/v1/jobs.proto\x12\rmorava_api.v1\x1a\x19morava_api/v1/blobs.proto\"u\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\"\n\x05route\x18\x03 \x03(\x0b\x32\x13.morava_api.v1.Step\x12\x0f\n\x07payload\x18\x04 \x01(\x0c\x12\x0e\n\x06\x63\x61ller\x18\x05 \x01(\t\x12\x0e\n\x06ticket\x18\x06 \x01(\t\"\'\n\x04Step\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\"\x9d\x01\n\x07Outcome\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12%\n\x06status\x18\x02 \x01(\x0e\x32\x15.morava_api.v1.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07payload\x18\x04 \x01(\x0c\x12%\n\x05whole\x18\x05 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\x12\x13\n\x0blacked_blob\x18\x06 \x01(\x08*j\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATUS_PENDING\x10\x01\x12\r\n\tSTATUS_OK\x10\x02\x12\x12\n\x0eSTATUS_REFUSED\x10\x03\x12\x11\n\rSTATUS_FAILED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'morava_api.v1.jobs_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STATUS']._serialized_start=369
-  _globals['_STATUS']._serialized_end=475
+  _globals['_STATUS']._serialized_start=390
+  _globals['_STATUS']._serialized_end=496
   _globals['_JOB']._serialized_start=70
   _globals['_JOB']._serialized_end=187
   _globals['_STEP']._serialized_start=189
   _globals['_STEP']._serialized_end=228
   _globals['_OUTCOME']._serialized_start=231
-  _globals['_OUTCOME']._serialized_end=367
+  _globals['_OUTCOME']._serialized_end=388
 # @@protoc_insertion_point(module_scope)

@@ -118,11 +118,14 @@ class Outcome(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     PAYLOAD_FIELD_NUMBER: _builtins.int
     WHOLE_FIELD_NUMBER: _builtins.int
+    LACKED_BLOB_FIELD_NUMBER: _builtins.int
     job_id: _builtins.str
     status: Global___Status.ValueType
     reason: _builtins.str
     payload: _builtins.bytes
     """The last step's response, if the status is OK."""
+    lacked_blob: _builtins.bool
+    """The job failed for want of a blob, so its owner may well submit it again."""
     @_builtins.property
     def whole(self) -> _blobs_pb2.BlobRef:
         """In place of the rest, for a caller: an Outcome that is too large for a message."""
@@ -135,10 +138,11 @@ class Outcome(_message.Message):
         reason: _builtins.str = ...,
         payload: _builtins.bytes = ...,
         whole: _blobs_pb2.BlobRef | None = ...,
+        lacked_blob: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["whole", b"whole"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job_id", b"job_id", "payload", b"payload", "reason", b"reason", "status", b"status", "whole", b"whole"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job_id", b"job_id", "lacked_blob", b"lacked_blob", "payload", b"payload", "reason", b"reason", "status", b"status", "whole", b"whole"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

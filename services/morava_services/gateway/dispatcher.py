@@ -18,6 +18,7 @@ from nats.aio.msg import Msg
 from morava.errors import Refused
 from morava.images.dicom import anonymous_copy
 from morava.images.reading import is_dicom
+from morava.mammo.findings import Analysis
 from morava_api.v1.blobs_pb2 import BlobRef
 from morava_api.v1.jobs_pb2 import STATUS_FAILED, STATUS_OK, Job, Outcome, Step
 from morava_api.v1.mammogram_pb2 import Case, Spacing
@@ -30,7 +31,7 @@ from morava_services.gateway.site import Site
 from morava_services.gateway.statuses import STATUS_NAMES
 from morava_services.gateway.store import Store
 from morava_services.runtime.attempts import MAX_ATTEMPTS, Attempts
-from morava_services.runtime.blobs import MISSING, MODELS, MissingBlob, blob_ref
+from morava_services.runtime.blobs import MODELS, MissingBlob, blob_ref
 from morava_services.runtime.host import Host
 from morava_services.runtime.queues import Queue
 
@@ -177,8 +178,7 @@ class Dispatcher:
         runs = await asyncio.to_thread(
             self._store.value, "SELECT runs FROM jobs WHERE id = ? AND status = 'pending'", job
         )
-        is_lost = outcome.status == STATUS_FAILED and MISSING in outcome.reason
-        if is_lost and number == runs and self._losses[job] < MAX_ATTEMPTS:
+        if outcome.lacked_blob and number == runs and self._losses[job] < MAX_ATTEMPTS:
             # A cluster can lose a blob with a node. That is no fault of the image, which the spool still has.
             self._losses[job] += 1
             self._shelved.clear()
@@ -200,19 +200,21 @@ class Dispatcher:
     async def _settle(
         self, job: str, status: str, reason: str, response: bytes = b"", png: bytes | None = None
     ) -> None:
+        analysis = analysis_from_message(AssessResponse.FromString(response).analysis)
+
         def record(store: Store) -> None:
             with store.draft(png) if png else contextlib.nullcontext() as draft, store.transaction():
                 sql = """UPDATE jobs SET status = ?, reason = ?, response = ?, top_score = ?, mark_counts = ?,
                     warning = ? WHERE id = ? AND status = 'pending'"""
                 # A failed upload keeps its file, for a replay.
-                if store.run(sql, status, reason, response, *_gist(response), job) and status != "failed":
+                if store.run(sql, status, reason, response, *_gist(analysis), job) and status != "failed":
                     store.run("UPDATE jobs SET file = ? WHERE id = ?", store.keep(draft) if draft else None, job)
 
         await asyncio.to_thread(record, self._store)
         self._losses.pop(job, None)
         log.info("finished", extra={"job": job, "status": status, "reason": reason})
         if (row := self._in_flight.pop(job, None)) is not None and row["wants_view"]:
-            measure_image(status, response, self._store.now() - row["at"])
+            measure_image(status, analysis, self._store.now() - row["at"])
         for event in (self.wake, *self._waiting.get(job, ())):
             event.set()
         self._settled()
@@ -224,9 +226,7 @@ class Dispatcher:
             )
 
 
-def _gist(response: bytes) -> tuple[float, str, str]:
+def _gist(analysis: Analysis) -> tuple[float, str, str]:
     """A job's `top_score`, `mark_counts` and `warning`."""
-    analysis = analysis_from_message(AssessResponse.FromString(response).analysis)
     counts = {point: len(analysis.at(point).above().findings) for point in analysis.operating_points}
-    top_score = max((finding.score for finding in analysis.findings), default=0)
-    return top_score, json.dumps(counts), "; ".join(analysis.warnings)
+    return analysis.top_score, json.dumps(counts), "; ".join(analysis.warnings)

@@ -6,7 +6,7 @@ from prometheus_client import Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from morava_api.v1.reliability_pb2 import AssessResponse
+from morava.mammo.findings import Analysis
 from morava_services.gateway.store import Store
 
 _TENTHS = [tenth / 10 for tenth in range(1, 10)]
@@ -25,16 +25,14 @@ for _status in ("ok", "refused", "failed"):
     IMAGES.labels(_status)  # Prometheus sees no increase in a series that is born at 1.
 
 
-def measure_image(status: str, response: bytes, seconds: float) -> None:
+def measure_image(status: str, analysis: Analysis, seconds: float) -> None:
     IMAGES.labels(status).inc()
     IMAGE_SECONDS.observe(seconds)
     if status == "ok":
-        analysis = AssessResponse.FromString(response).analysis
-        TOP_SCORE.observe(max((finding.score for finding in analysis.findings), default=0))
+        TOP_SCORE.observe(analysis.top_score)
         UNFAMILIAR.inc(bool(analysis.warnings))
-        for finding in analysis.findings:
-            if finding.score >= analysis.threshold:
-                MARK_RELIABILITY.observe(finding.reliability)
+        for finding in analysis.above().findings:
+            MARK_RELIABILITY.observe(finding.reliability)
 
 
 class StoreMetrics(Collector):

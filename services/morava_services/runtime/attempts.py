@@ -27,6 +27,7 @@ class Tally:
 
     count: int = 0
     fault: str = "the worker died"
+    lacked_blob: bool = False
 
 
 class Attempts:

@@ -22,7 +22,6 @@ MODELS, SCRATCH = "models", "scratch"
 """Scopes that belong to no job. Only SCRATCH, which serves direct calls, expires."""
 
 SCRATCH_SECONDS = 3600
-MISSING = "the broker does not hold the blob"
 _CHUNKS_AT_ONCE = 8
 
 T = TypeVar("T")
@@ -60,7 +59,7 @@ class Blobs:
             try:
                 chunk = await self._broker.jetstream.get_msg(stream, subject=f"{_subject(ref)}.{index}", direct=True)
             except NotFoundError:
-                raise MissingBlob(f"{MISSING} {ref.sha256[:12]}") from None
+                raise MissingBlob(f"the broker does not hold the blob {ref.sha256[:12]}") from None
             return chunk.data or b""
 
         return b"".join(await self._each_chunk(ref, get_chunk))

@@ -59,30 +59,30 @@ class Sandbox:
 
     async def call(self, job: Job) -> bytes:
         """The response to the first step of the job's route. Raises Refused, Fault or MissingBlob."""
-        missing: list[MissingBlob] = []
         async with self._turn:
             try:
                 if self._process is None or self._process.returncode is not None:
                     await self.start()
-                kind, data = await self._converse(job, missing)
+                kind, data = await self._converse(job)
             except TimeoutError:
                 await self.stop()
                 raise Fault(f"the work passed its time limit of {self._settings.work_seconds:g} s") from None
             except ConnectionError:
                 assert self._process is not None
                 raise Fault(f"the worker crashed: {ending(await self._process.wait())}") from None
+            except MissingBlob:
+                raise
             except BaseException:
                 await self.stop()
                 raise
-        if missing:
-            raise missing[0]
         if kind is Kind.DONE:
             return bytes(data)
         raise (Refused if kind is Kind.REFUSED else Fault)(data.decode(errors="replace"))
 
-    async def _converse(self, job: Job, missing: list[MissingBlob]) -> tuple[Kind, bytearray]:
+    async def _converse(self, job: Job) -> tuple[Kind, bytearray]:
         await self._send(Kind.CALL, job.SerializeToString())
         seconds_left = self._settings.work_seconds  # Waiting for the broker is not the work's doing.
+        missing: MissingBlob | None = None
         while True:
             started = time.monotonic()
             async with asyncio.timeout(seconds_left):
@@ -93,13 +93,14 @@ class Sandbox:
                     blob = await self._blobs.get(BlobRef.FromString(bytes(data)))
                 except MissingBlob as error:
                     # The handler ends on the wrong checksum, which spares starting a new process.
-                    blob = b""
-                    missing.append(error)
+                    blob, missing = b"", error
                 await self._send(Kind.DATA, blob)
             elif kind is Kind.PUT:
                 await self._blobs.put(BlobRef.FromString(bytes(data)), bytes((await self._receive())[1]))
             elif kind is Kind.PROGRESS:
                 await publish_progress(self._broker, job.ticket, bytes(data))
+            elif missing:
+                raise missing
             else:
                 return kind, data
 

@@ -149,7 +149,7 @@ class _Worker:
                 await self._report(job, Outcome(status=STATUS_REFUSED, reason=str(refusal)))
                 return None
             except (Fault, MissingBlob) as fault:
-                tally = Tally(count, str(fault))
+                tally = Tally(count, str(fault), isinstance(fault, MissingBlob))
                 await self._attempts.write(job.id, message, tally)
             except asyncio.CancelledError:
                 # Being scaled in is no fault of the job's, however often it happens.
@@ -161,7 +161,7 @@ class _Worker:
         reason = f"{self._name} gave up after {MAX_ATTEMPTS} attempts: {tally.fault}"
         log.error(reason)
         FAILED_JOBS.labels(self._name).inc()
-        await self._report(job, Outcome(status=STATUS_FAILED, reason=reason))
+        await self._report(job, Outcome(status=STATUS_FAILED, reason=reason, lacked_blob=tally.lacked_blob))
         return None
 
     async def _hand_on(self, job: Job, response: bytes) -> None:
