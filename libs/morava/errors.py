@@ -3,7 +3,8 @@
 import contextlib
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
 
 
 class Refused(ValueError):
@@ -25,6 +26,25 @@ def damage_means(complaint: str) -> Iterator[None]:
         raise
     except _DAMAGE as error:
         raise Refused(f"{complaint}: {type(error).__name__}: {error!s:.200}") from error
+
+
+def complaint(error: Mapping[str, Any], model: Any = None, *, place: str | None = None, quote: bool = False) -> str:
+    """One of pydantic's errors about `model`, in words. Only `quote` shows the value, which may be a secret."""
+    place = ".".join(map(str, error["loc"])) if place is None else place
+    if error["type"] == "extra_forbidden" and model is not None:
+        fields = model.model_fields
+        for name in error["loc"][:-1]:
+            fields = _fields_in(fields[name].annotation) if name in fields else fields
+        return f"`{place}` is unknown; there are {', '.join(fields)}"
+    message = error["msg"].removeprefix("Value error, ")
+    if quote and error["type"] != "value_error" and isinstance(error["input"], str | int | float):
+        message += f", not {error['input']!r:.60}"
+    return f"`{place}`: {message}" if place else message
+
+
+def _fields_in(annotation: Any) -> dict[str, Any]:
+    """Those of a model, or of the one in a list, a table or a union."""
+    return getattr(annotation, "model_fields", None) or next(filter(None, map(_fields_in, get_args(annotation))), {})
 
 
 def check_format(what: object, stated: int, known: int) -> None:

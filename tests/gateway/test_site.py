@@ -18,11 +18,12 @@ def test_the_example_site_file_is_valid():
     [
         ("ae_title = ", "not valid TOML"),
         ('ae_title = "A NAME THAT IS TOO LONG"', "ae_title"),
-        ("quiet_second = 3", "quiet_second: Extra"),
+        ("quiet_second = 3", "`quiet_second` is unknown; there are .*quiet_seconds"),
         ('dicom_host = "0.0.0.0"', "needs `senders`"),
         ('[[destinations]]\nto = "PACS:104"', "AET@HOST:PORT"),
         ('[[destinations]]\nto = "https://a:b@pacs.invalid/studies"', "authorization"),
         ('[[destinations]]\nto = "A@b:1"\nformats = ["pdf"]', "destinations.0.formats.0"),
+        ('[[destinations]]\nto = "A@b:1"\nformat = []', "`destinations.0.format` is unknown; there are to, "),
         ('[tls]\ncert = "absent.pem"', "tls.cert"),
     ],
 )

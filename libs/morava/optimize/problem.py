@@ -11,7 +11,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from morava.arrays import Array
-from morava.errors import Refused, check_format
+from morava.errors import Refused, check_format, complaint
 from morava.optimize.algorithms import ALGORITHMS
 from morava.optimize.constraints import Constraints
 from morava.optimize.functions import BOUNDS
@@ -57,7 +57,7 @@ class Problem(BaseModel):
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            raise Refused("; ".join(map(_complaint, error.errors()[:5]))) from None
+            raise Refused("; ".join(complaint(each, Problem, quote=True) for each in error.errors()[:5])) from None
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -142,13 +142,3 @@ def read_problem(path: Path, **overrides: Any) -> Problem:
 def _check_size(size: int) -> None:
     if size > MAX_PROBLEM_BYTES:
         raise Refused(f"the problem is past the limit of {MAX_PROBLEM_BYTES >> 10} KiB; put bulk data in an attachment")
-
-
-def _complaint(error: Mapping[str, Any]) -> str:
-    place, message = ".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
-    if error["type"] == "extra_forbidden":
-        model = {"options": Options, "variables": Variable}.get(error["loc"][0], Problem)
-        return f"`{place}` is unknown; there are {', '.join(model.model_fields)}"  # type: ignore[attr-defined]
-    if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
-        message += f", not {error['input']!r:.60}"
-    return f"`{place}`: {message}" if place else message

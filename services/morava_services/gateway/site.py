@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from morava.errors import Refused, damage_means
+from morava.errors import Refused, complaint, damage_means
 from morava.images.sheets import read_text
 from morava.mammo.models import DEFAULT_MODEL, find_model
 from morava_services.runtime.settings import is_loopback
@@ -137,10 +137,7 @@ def read_site(file: Path | None, **overrides: Any) -> Site:
     try:
         return Site(**fields | overrides)
     except ValidationError as error:
-        problems = (
-            ": ".join(filter(None, [".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")]))
-            for e in error.errors()
-        )
+        problems = (complaint(each, Site) for each in error.errors())
         raise Refused(f"{file or 'the gateway settings'}: {'; '.join(problems)}") from None
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from morava.errors import Refused
+from morava.errors import Refused, complaint
 
 S = TypeVar("S", bound=BaseSettings)
 
@@ -76,8 +76,8 @@ def from_environment(kind: type[S], **overrides: Any) -> S:
         return kind(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         problems = (
-            "".join(f"MORAVA_{str(name).upper()}: " for name in e["loc"]) + e["msg"].removeprefix("Value error, ")
-            for e in error.errors()
+            complaint(each, place="".join(f"MORAVA_{name}".upper() for name in each["loc"][:1]))
+            for each in error.errors()
         )
         raise Refused("; ".join(problems)) from None
 
