@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from morava.mammo.froc import USUAL_RATES, Froc, Matches, froc, lies_on, match, 
 from morava.mammo.labelled import LabelledImage
 from morava.mammo.pipeline import Detector, detect_file
 from morava.progress import Progress, quietly
+from morava.threads import in_order
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,11 @@ class Evaluation:
         }
 
 
-def evaluate(model: Detector, images: Sequence[LabelledImage], progress: Progress = quietly) -> Evaluation:
-    return Evaluation(images, [detect_file(image.file, model, 0) for image in progress(images, "Detecting")])
+def evaluate(
+    model: Detector, images: Sequence[LabelledImage], progress: Progress = quietly, threads: int = 1
+) -> Evaluation:
+    tasks = (partial(detect_file, image.file, model, 0) for image in progress(images, "Detecting"))
+    return Evaluation(images, list(in_order(tasks, threads)))
 
 
 def auc(labels: Array, scores: Array) -> float | None:

@@ -2,12 +2,12 @@
 
 import json
 import math
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,11 +15,9 @@ from morava import NOTICE
 from morava.errors import Refused
 from morava.images.files import ImageFile, image_files
 from morava.mammo.findings import Analysis, Result, Status, masses_marked
+from morava.threads import in_order
 from morava_services.cli.terminal import AsJson, ModelName, plain, warn, wrong_call
 from morava_services.runtime.processes import usable_cores
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 _REMOTE_AT_ONCE = 8
 
@@ -81,7 +79,7 @@ def detect(
                 yield partial(work, given, pictures.path_for(file) if pictures else None)
 
     complete = True
-    for result in _in_order(tasks(), _REMOTE_AT_ONCE if server else usable_cores()):
+    for result in in_order(tasks(), _REMOTE_AT_ONCE if server else usable_cores()):
         complete &= result.status is Status.OK
         print(json.dumps(result.to_json()) if as_json else "\n".join(result_lines(result)), flush=True)
     if not as_json:
@@ -117,22 +115,6 @@ def _remote(server: str, model: str | None, timeout: float) -> Callable[[ImageFi
     with wrong_call():
         client, stored = GatewayClient(server), find_model(model) if model else None
     return partial(client.detect, model_digest=client.use_model(stored), seconds=timeout)
-
-
-def _in_order(tasks: Iterable[Callable[[], Result]], at_once: int) -> Iterator[Result]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(at_once)
-    running: deque[Future[Result]] = deque()
-    try:
-        for task in tasks:
-            running.append(pool.submit(task))
-            if len(running) > 2 * at_once:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class _Pictures:

@@ -18,6 +18,7 @@ from morava_services.cli.terminal import (
     show,
     wrong_call,
 )
+from morava_services.runtime.processes import usable_cores
 
 _PROTOCOLS = (
     "model: run a trained model. thesis: tune the thesis's recipe on all images, with tissue types given, and"
@@ -73,7 +74,9 @@ def evaluate(
         labels, scores = fitted.candidates.labels, fitted.held_out
     else:
         done = (
-            evaluation.evaluate(detector, images, progress) if detector else protocols.nested(images, recipe, progress)
+            evaluation.evaluate(detector, images, progress, usable_cores())
+            if detector
+            else protocols.nested(images, recipe, progress)
         )
         summary, curve, results = done.summary(), done.froc, list(done.results)
         marks, labels = done.marks
