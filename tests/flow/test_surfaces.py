@@ -58,6 +58,27 @@ def test_the_unit_is_taken_only_where_one_fits(stored):
         read_surface(*stored(points / 4, triangles))
 
 
+@pytest.mark.parametrize("turns_deg", [[20], [45], [70], [15, 45, 75], np.arange(4, 90, 8)])
+def test_a_caps_bevelled_or_rounded_edge_does_not_narrow_its_opening(stored, turns_deg):
+    points, triangles = tube(around=32, along=30 + len(turns_deg), capped=True)
+    rings, edge = points[:-2].reshape(-1, 32, 3), np.cumsum(np.exp(1j * np.radians(turns_deg))) * 0.5 / len(turns_deg)
+    rings[30:, :, :2] *= 1 - edge.imag[:, None, None] / 2
+    rings[30:, :, 2] = rings[29, 0, 2] + edge.real[:, None]
+    points[-1, 2] = rings[-1, 0, 2]
+    surface = read_surface(*stored(points, triangles), "mm")
+    assert [opening.diameter_mm for opening in surface.openings] == pytest.approx([3.99, 3.92], abs=0.03)
+    assert np.hypot(*surface.wall.points.T[:2]).min() > 1.95
+
+
+def test_a_branch_that_ends_in_a_dome_is_refused_and_not_taken_as_wall(data, stored):
+    surface = read_surface((data / "vessels" / "aorta_vmtk_open.stl").read_bytes(), ".stl")
+    wall, end = surface.wall, surface.opening(3)
+    cone = np.c_[np.roll(end.rim, -1), end.rim, np.full(len(end.rim), len(wall.points))]
+    closed = np.vstack([wall.points, end.centre_mm + end.diameter_mm * end.axis]), np.vstack([wall.triangles, cone])
+    with pytest.raises(Refused, match=r"the branch that ends at .* is closed, but not by a flat cap"):
+        mesh_surface(*stored(*closed), "mm", level=0)
+
+
 def holed(points, triangles):
     return points, np.delete(triangles, 300, axis=0)
 

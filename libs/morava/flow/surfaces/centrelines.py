@@ -1,5 +1,6 @@
 """The line along a vessel's middle between two openings, with its radii."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,12 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from morava.errors import Refused
-from morava.flow.surfaces.shell import Shell, across, unit
-from morava.flow.surfaces.surface import Surface
+from morava.flow.surfaces.shell import Shell, across, place, unit
+from morava.flow.surfaces.surface import Opening, Surface
 
 _RAYS = np.exp(2j * np.pi * (np.arange(32) + 0.3) / 32)
+# From the nearest path between openings. A sac reaches about 3, and the steps of an unsmoothed segmentation 6.
+_DEAD_END_RADII = 7
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,8 @@ def centreline(surface: Surface, start: int, end: int) -> Centreline:
     first, last = surface.opening(start), surface.opening(end)
     if start == end:
         raise Refused(f"a centreline needs two different openings, and both are {start}")
-    wall, radii = surface.wall, surface.radii_mm
-    centres = wall.points - radii[:, None] * wall.point_normals
-    ends, others = wall.half_edges.T
-    costs = (np.linalg.norm(centres[ends] - centres[others], axis=1) + 1e-3 * radii[ends]) / radii[ends]
-    graph = coo_array((costs, (ends, others)), shape=(len(radii),) * 2)
-    distances, previous, _ = dijkstra(graph, False, first.rim, return_predecessors=True, min_only=True)
-    path = [last.rim[distances[last.rim].argmin()]]
-    while previous[path[-1]] >= 0:
-        path.append(previous[path[-1]])
-
-    line = np.c_[centres, radii][path[::-1]]
+    wall, (centres, graph) = surface.wall, _middles(surface)
+    line = np.c_[centres, surface.radii_mm][_paths(graph, first, [last])[::-1]]
     line[[0, -1]] = [[*opening.centre_mm, opening.diameter_mm / 2] for opening in (first, last)]
     middles = KDTree(wall.points[wall.triangles].mean(axis=1))
     reach_mm = np.linalg.norm(np.diff(wall.points[wall.half_edges], axis=1), axis=2).max()
@@ -49,6 +43,37 @@ def centreline(surface: Surface, start: int, end: int) -> Centreline:
             near = middles.query_ball_point(station[:3], 3 * station[3] + reach_mm)
             station[:] = _section(wall, np.array(near, int), station, tangent)
     return Centreline(_smoothed(line[:, :3], 1), line[:, 3])
+
+
+def check_branches(surface: Surface) -> None:
+    """A cap that was not recognised leaves a dead end, whose flow would go down the other branches."""
+    _, graph = _middles(surface)
+    distances = dijkstra(graph, False, _paths(graph, surface.openings[0], surface.openings[1:]), min_only=True)
+    if distances.max() > _DEAD_END_RADII:
+        raise Refused(
+            f"the branch that ends at {place(surface.wall.points[distances.argmax()])} mm is closed, but not by a flat"
+            " cap; cut it across with a plane, or take it off the surface"
+        )
+
+
+def _middles(surface: Surface) -> tuple[np.ndarray, coo_array]:
+    """The centre of each point's largest ball, and for each edge the distance between those, in radii."""
+    wall, radii = surface.wall, surface.radii_mm
+    centres = wall.points - radii[:, None] * wall.point_normals
+    ends, others = wall.half_edges.T
+    costs = (np.linalg.norm(centres[ends] - centres[others], axis=1) + 1e-3 * radii[ends]) / radii[ends]
+    return centres, coo_array((costs, (ends, others)), shape=(len(radii),) * 2)
+
+
+def _paths(graph: coo_array, start: Opening, ends: Sequence[Opening]) -> list[int]:
+    """The points of the cheapest path from each end back to the start."""
+    distances, previous, _ = dijkstra(graph, False, start.rim, return_predecessors=True, min_only=True)
+    points = []
+    for end in ends:
+        points.append(end.rim[distances[end.rim].argmin()])
+        while previous[points[-1]] >= 0:
+            points.append(previous[points[-1]])
+    return points
 
 
 def _evened(line: np.ndarray) -> np.ndarray:

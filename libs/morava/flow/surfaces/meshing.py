@@ -6,13 +6,13 @@ import numpy as np
 
 from morava.errors import Refused
 from morava.flow.mesh import INLET, MAX_NODES, OUTLET, WALL, Mesh
+from morava.flow.shapes.catalogue import DEFAULT_LEVEL, check_level
+from morava.flow.surfaces.centrelines import check_branches
 from morava.flow.surfaces.extensions import Extended, extended
 from morava.flow.surfaces.projection import Projector
 from morava.flow.surfaces.shell import Shell, enclosed, place, unit
 from morava.flow.surfaces.surface import Opening, read_surface
 from morava.flow.surfaces.tetrahedra import cap, crossing, filled
-
-LEVELS = range(4)
 
 # The longest that runs into no other branch is taken.
 _EXTENSIONS_DIAMETERS = (2.0, 1.0, 0.4)
@@ -34,13 +34,15 @@ class Vessel:
     on_patient: np.ndarray
 
 
-def mesh_surface(data: bytes, suffix: str, unit: str | None = None, inlet: int | None = None, level: int = 1) -> Vessel:
+def mesh_surface(
+    data: bytes, suffix: str, unit: str | None = None, inlet: int | None = None, level: int = DEFAULT_LEVEL
+) -> Vessel:
     """The inlet is the widest opening, unless `inlet` numbers another."""
     from morava.flow.surfaces.remeshing import remeshed
 
-    if level not in LEVELS:
-        raise Refused(f"a surface's level is from {LEVELS[0]} to {LEVELS[-1]}, not {level}")
+    check_level(level)
     surface = read_surface(data, suffix, unit)
+    check_branches(surface)
     entrance = surface.opening(1 if inlet is None else inlet)
     outlets = tuple(opening for opening in surface.openings if opening is not entrance)
     labels = {entrance.number: INLET} | {opening.number: OUTLET + k for k, opening in enumerate(outlets)}

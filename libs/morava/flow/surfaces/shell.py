@@ -76,6 +76,21 @@ class Shell:
         used, triangles = np.unique(self.triangles[kept], return_inverse=True)
         return Shell(self.points[used], triangles.reshape(-1, 3))
 
+    def cut(self, levels: np.ndarray) -> "Shell":
+        """The part where `levels`, given at the points and linear between them, are not negative."""
+        kept = levels[self.half_edges] >= 0
+        crossed = kept[:, 0] != kept[:, 1]
+        ends, numbers = np.unique(np.sort(self.half_edges[crossed], axis=1), axis=0, return_inverse=True)
+        shares = np.clip(levels[ends[:, :1]] / -np.diff(levels[ends]), 0.01, 0.99)
+        points = np.vstack([self.points, (1 - shares) * self.points[ends[:, 0]] + shares * self.points[ends[:, 1]]])
+        # Round each triangle: a corner, the cut on the edge from it, and so on, with -1 for those that it lacks.
+        rounds = np.where(kept & [True, False], self.half_edges, -1)
+        rounds[crossed, 1] = len(self.points) + numbers
+        rounds = rounds.reshape(-1, 6)
+        polygons = np.take_along_axis(rounds, np.argsort(rounds < 0, axis=1, kind="stable"), axis=1)
+        triangles = polygons[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+        return Shell(points, triangles).part(triangles[:, 2] >= 0)
+
 
 def mended(points: np.ndarray, triangles: np.ndarray) -> Shell:
     """One piece, with coincident points welded, repeats and specks dropped, and every normal outward."""

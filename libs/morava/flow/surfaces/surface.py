@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
 from morava.errors import Refused
+from morava.flow.surfaces.caps import uncapped
 from morava.flow.surfaces.files import read_triangles
 from morava.flow.surfaces.shell import Shell, enclosed, mended, place, unit
 
@@ -73,31 +74,11 @@ def read_surface(data: bytes, suffix: str, unit: str | None = None) -> Surface:
     """From an STL, VTP or OBJ file, open or capped. Without a `unit`, only one may give an artery's size."""
     if unit is not None and unit.lower() not in UNITS_MM:
         raise Refused(f"the unit {unit!r} is none of {', '.join(UNITS_MM)}")
-    wall = _uncapped(mended(*read_triangles(data, suffix)))
+    wall = uncapped(mended(*read_triangles(data, suffix)))
     widest = _openings(wall)[0].diameter_mm
     unit = unit.lower() if unit else _only_unit(widest, np.ptp(wall.points, axis=0).max())
     wall = Shell(wall.points * UNITS_MM[unit], wall.triangles)
     return Surface(wall, _openings(wall), unit)
-
-
-def _uncapped(shell: Shell) -> Shell:
-    """A cap is a flat, round patch whose edge folds sharply back into the wall."""
-    normals, faces = unit(shell.area_vectors), np.arange(len(shell.twins)) // 3
-    sides = np.diff(shell.points[shell.half_edges], axis=1)[:, 0]
-    lengths, beyond = np.linalg.norm(sides, axis=1), normals[shell.twins // 3]
-    folds = np.degrees(
-        np.arctan2(np.vecdot(np.cross(normals[faces], beyond), sides) / lengths, np.vecdot(normals[faces], beyond))
-    ) * (shell.twins >= 0)
-    is_cap = np.zeros(len(normals), bool)
-    for sharp_deg in (10, 30, 50):  # A slanted cut has a blunt side, and a rough cap has creases of its own.
-        patches = shell.patches(np.abs(folds) < sharp_deg)
-        edge = (shell.twins < 0) | (patches[faces] != patches[shell.twins // 3])
-        areas = np.bincount(patches, shell.areas)
-        facing = np.linalg.norm([np.bincount(patches, part) for part in shell.area_vectors.T], axis=0)
-        outlines, folded = (np.bincount(patches[faces], edge * lengths * weight) for weight in (1, folds))
-        found = (facing > 0.9 * areas) & (4 * np.pi * areas > 0.55 * outlines**2) & (folded > 65 * outlines)
-        is_cap |= found[patches]
-    return shell.part(~is_cap)
 
 
 def _openings(wall: Shell) -> tuple[Opening, ...]:
