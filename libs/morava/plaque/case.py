@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from morava.errors import Refused, check_format, damage_means
+from morava.errors import Refused, check_format, complaint, damage_means
 from morava.optimize.variables import Variable
 from morava.plaque.coefficients import RANGES, Coefficients
 from morava.tables.table import table_bytes
@@ -150,15 +150,8 @@ def checked(model: Any, fields: Mapping[str, Any]) -> Any:
         return model.model_validate(fields)
     except ValidationError as error:
         # Of a union's complaints, the deepest is about the form that was meant.
-        raise Refused(_complaint(model, max(error.errors(), key=lambda each: len(each["loc"])))) from None
-
-
-def _complaint(model: Any, error: Mapping[str, Any]) -> str:
-    names = [part for part in error["loc"] if isinstance(part, str) and "[" not in part and part != "str"]
-    rows = [f", row {part + 1}" for part in error["loc"] if isinstance(part, int)]
-    place = f"`{'.'.join(names)}`{''.join(rows[:1] if names[-1] in ('centreline', 'sections') else ())}"
-    if error["type"] == "extra_forbidden":
-        owner = model.model_fields[names[0]].annotation if len(names) > 1 else model
-        return f"{place} is unknown; there are {', '.join(owner.model_fields)}"
-    shown = f", not {error['input']!r:.60}" if isinstance(error["input"], str | int | float) else ""
-    return f"{place}: {error['msg'].removeprefix('Value error, ')}{shown}"
+        worst = max(error.errors(), key=lambda each: len(each["loc"]))
+    names = [part for part in worst["loc"] if isinstance(part, str) and "[" not in part and part != "str"]
+    if (rows := [part + 1 for part in worst["loc"] if isinstance(part, int)]) and names[-1] == "centreline":
+        raise Refused(f"`vessel.centreline`, row {rows[0]}: give four numbers, which are x, y, z and the radius in mm")
+    raise Refused(complaint(worst, model, place=".".join(names), quote=True))

@@ -39,36 +39,54 @@ def fit(rows: Array, stenosis_pct: Array) -> Array:
 
     `top` is the fastest growth in the table, so that unusual blood values cannot forecast an occlusion.
     """
-    from scipy.optimize import least_squares
+    from scipy.optimize import leastsq
 
     centre, spread = rows[:, :5].mean(0), rows[:, :5].std(0)
     spread = np.where(spread > 1e-9 * centre, spread, np.inf)
     terms = np.column_stack([np.ones(len(rows)), (rows[:, :5] - centre) / spread])
-    growth, bounds = (stenosis_pct - rows[:, 6]) / 100, np.array([(-np.inf, np.inf)] * 6 + [*_SHAPE.values()]).T
+    growth, (lows, highs) = (stenosis_pct - rows[:, 6]) / 100, np.array([*_SHAPE.values()]).T
     top = max(np.max(growth * YEAR_DAYS / rows[:, 7]), 0)
+    uptake, log_wss, ridge = _uptake(rows), np.log(np.maximum(rows[:, 5], 1e-9)), _RIDGE**0.5 * np.eye(6, 9)
+
+    def shape_of(trial: Array) -> Array:
+        """MINPACK knows no bounds, so it moves angles."""
+        return lows + (highs - lows) * np.sin(trial[6:]) ** 2
 
     def errors(trial: Array) -> Array:
-        grown = np.clip(terms @ trial[:6], 0, top) * _growing_years(rows, *trial[6:])
-        return np.concatenate([grown - growth, _RIDGE**0.5 * trial[:6]])
+        grown = np.clip(terms @ trial[:6], 0, top) * _growing_years(rows, *shape_of(trial))
+        return np.concatenate([grown - growth, ridge @ trial])
+
+    def slopes(trial: Array) -> Array:
+        half_pa, steepness, _ = shape = shape_of(trial)
+        free, years = terms @ trial[:6], _growing_years(rows, *shape)
+        rate, share = np.clip(free, 0, top), 1 / (1 + (rows[:, 5] / half_pa) ** steepness)
+        damped = years * (1 - share)
+        by_shape = damped * steepness / half_pa, damped * (np.log(half_pa) - log_wss), (years > 0) * -share / uptake
+        by_angle = np.column_stack(by_shape) * rate[:, None] * (highs - lows) * np.sin(2 * trial[6:])
+        return np.vstack([np.hstack([terms * (years * (free == rate))[:, None], by_angle]), ridge])
 
     def start(half_pa: float, steepness: float) -> Array:
         shape = np.array([half_pa, steepness, 0.1])
         timed = terms * _growing_years(rows, *shape)[:, None]
-        return np.concatenate([np.linalg.solve(timed.T @ timed + _RIDGE * np.eye(6), growth @ timed), shape])
+        weights = np.linalg.solve(timed.T @ timed + _RIDGE * np.eye(6), growth @ timed)
+        return np.concatenate([weights, np.arcsin(np.sqrt(np.clip((shape - lows) / (highs - lows), 1e-3, 0.999)))])
 
     halves = np.clip(np.quantile(rows[:, 5], [0.1, 0.3, 0.5, 0.7, 0.9]), *_SHAPE["half_rate_wss_pa"])
     ends = [
-        least_squares(errors, start(half, steepness), bounds=bounds, ftol=1e-5, max_nfev=60)
+        leastsq(errors, start(half, steepness), Dfun=slopes, full_output=True, ftol=1e-5, maxfev=60, diag=np.ones(9))[0]
         for half in halves
         for steepness in (3, 10)
     ]
-    best = min(ends, key=lambda end: end.cost).x
-    slopes = best[1:6] / spread
-    return np.concatenate([[best[0] - slopes @ centre], slopes, best[6:], [top]])
+    best = min(ends, key=lambda end: np.sum(errors(end) ** 2))
+    weights = best[1:6] / spread
+    return np.concatenate([[best[0] - weights @ centre], weights, shape_of(best), [top]])
+
+
+def _uptake(rows: Array) -> Array:
+    """Per year. LDL counts in 100 mg/dL."""
+    return np.log1p(1 / (rows[:, 5] + 0.2)) * np.maximum(rows[:, 2], 1e-9) / 100
 
 
 def _growing_years(rows: Array, half_pa: float, steepness: float, threshold: float) -> Array:
-    """The time since the uptake passed its threshold, weighed by shear. LDL counts in 100 mg/dL."""
-    wss = rows[:, 5]
-    uptake = np.log1p(1 / (wss + 0.2)) * np.maximum(rows[:, 2], 1e-9) / 100
-    return np.maximum(rows[:, 7] / YEAR_DAYS - threshold / uptake, 0) / (1 + (wss / half_pa) ** steepness)
+    """The time since the uptake passed its threshold, weighed by shear."""
+    return np.maximum(rows[:, 7] / YEAR_DAYS - threshold / _uptake(rows), 0) / (1 + (rows[:, 5] / half_pa) ** steepness)
