@@ -1,9 +1,9 @@
 import asyncio
-import shutil
+import random
 import sqlite3
 import time
 
-import psutil
+import pytest
 
 from morava.images.files import ImageFile
 from morava.mammo.findings import Status
@@ -26,21 +26,26 @@ def submissions(gateway):
 
 def test_a_broker_rolled_back_to_an_older_store_loses_nothing(gateway, stages, archive, tmp_path):
     gateway.start(archive.address, quiet_seconds=999)
-    broker = psutil.Process(stages.nats.process.pid)
-    broker.suspend()  # It may still be deleting the files of a queue that was purged.
-    wait_for(lambda: broker.status() == psutil.STATUS_STOPPED)
-    shutil.copytree(stages.nats.store, tmp_path / "older")
-    broker.resume()
+    stages.nats.snapshot(tmp_path / "older")
     stages.running["features"].kill()
     gateway.push(*study(seed=80))
     wait_for(lambda: submissions(gateway) == 4)
-    stages.nats.kill()
-    shutil.rmtree(stages.nats.store)
-    shutil.copytree(tmp_path / "older", stages.nats.store)
-    stages.nats.start()
+    stages.nats.roll_back(tmp_path / "older")
     stages.start("features")
     assert gateway.settled()[0].outcome == "masses marked"
     assert len(archive.stored) == 5
+
+
+@pytest.mark.soak
+def test_rollbacks_to_any_moment_and_in_the_midst_of_work_lose_nothing(gateway, stages, archive, tmp_path):
+    chance = random.Random(1)
+    for turn in range(15):
+        gateway.start(archive.address, quiet_seconds=999)
+        for half, fault in enumerate((stages.nats.snapshot, stages.nats.roll_back)):
+            gateway.push(*study(seed=5000 + 8 * turn + 4 * half, patient=f"P{turn}-{half}"))
+            time.sleep(0.3 * chance.random())
+            fault(tmp_path / "older")
+        assert [found.outcome for found in gateway.settled()] == ["masses marked"] * (2 * turn + 2)
 
 
 def test_the_spool_is_submitted_again_after_a_restart_but_finished_work_is_not(gateway, stages, archive):
@@ -128,17 +133,18 @@ def test_retention_purges_the_oldest_but_never_undelivered_failed_or_marked_stud
     assert left(days=1e-9) == patients[1:5]
 
 
-def test_an_image_whose_blobs_the_broker_lost_is_submitted_again(gateway, stages, archive):
-    async def lose_blobs():
+@pytest.mark.parametrize("stream", ["MORAVA_BLOBS_JOBS", "MORAVA_QUEUE_PREPROCESSING"])
+def test_an_image_whose_blobs_or_message_the_broker_lost_is_submitted_again(gateway, stages, archive, stream):
+    async def lose():
         own = {name.removeprefix("MORAVA_").lower(): value for name, value in stages.nats.env.items() if value}
         await (broker := Broker("test", Settings(**own))).connect()
-        await broker.jetstream.purge_stream("MORAVA_BLOBS_JOBS")
+        await broker.jetstream.purge_stream(stream)
         await broker.client.close()
 
     gateway.start(archive.address, quiet_seconds=999)
     stages.running["preprocessing"].kill()
     gateway.push(*study(seed=85))
     wait_for(lambda: submissions(gateway) == 4)
-    asyncio.run(lose_blobs())
+    asyncio.run(lose())
     stages.start("preprocessing")
     assert gateway.settled()[0].outcome == "masses marked" and submissions(gateway) == 8

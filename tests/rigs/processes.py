@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -92,6 +93,20 @@ class Nats:
         self.process = spawn(self._broker.command(self.port), stderr=subprocess.DEVNULL)
         self.port = wait_for(self._broker.port)
         wait_for(lambda: is_listening(self.port))
+
+    def snapshot(self, folder):
+        """Its store as a crash at this moment would leave it."""
+        process = psutil.Process(self.process.pid)
+        process.suspend()
+        wait_for(lambda: all(psutil.Process(each.id).status() == psutil.STATUS_STOPPED for each in process.threads()))
+        shutil.copytree(self.store, folder)
+        process.resume()
+
+    def roll_back(self, snapshot):
+        self.kill()
+        shutil.rmtree(self.store)
+        snapshot.rename(self.store)
+        self.start()
 
     def stop(self):
         """Unlike a kill, this lets it write down all that it knows."""

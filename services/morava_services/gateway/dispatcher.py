@@ -1,13 +1,14 @@
 """Feeding jobs from the spool to the five stages, and recording what comes back.
 
-The spool is the truth and the broker only a conveyor: whatever is unfinished at a start or a reconnect is
-submitted again, as a new run. Only a window of jobs is on the broker at once, so its streams cannot fill.
+The spool is the truth and the broker only a conveyor: whatever is unfinished at a start, a reconnect or a loss
+is submitted again, as a new run. Only a window of jobs is on the broker at once, so its streams cannot fill.
 """
 
 import asyncio
 import contextlib
 import json
 import logging
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from sqlite3 import Row
@@ -32,6 +33,7 @@ from morava_services.gateway.statuses import STATUS_NAMES
 from morava_services.gateway.store import Store
 from morava_services.runtime.attempts import MAX_ATTEMPTS, Attempts
 from morava_services.runtime.blobs import MODELS, MissingBlob, blob_ref
+from morava_services.runtime.broker import OUTAGES
 from morava_services.runtime.host import Host
 from morava_services.runtime.queues import Queue
 
@@ -60,18 +62,20 @@ class Dispatcher:
         self._shelved: dict[str, BlobRef] = {}
         self._waiting: defaultdict[str, list[asyncio.Event]] = defaultdict(list)
         self._losses: Counter[str] = Counter()
+        self._queues = [Queue(host.broker, name) for name in (*(step.service for step in ROUTE), host.name)]
+        self._counted_at = time.monotonic()
         self._submitting = asyncio.Lock()
         self.wake = asyncio.Event()
 
     async def submit_pending(self) -> None:
         epoch = 0
         while not self._host.stopping.is_set():
-            if epoch != self._host.broker.epoch:
+            if epoch != self._host.broker.epoch or await self._has_lost_a_job():
                 epoch = self._host.broker.epoch
                 self._in_flight.clear()
                 self._shelved.clear()
                 # Every unfinished job is about to be submitted again, and its earlier run would only be in the way.
-                await asyncio.gather(*(Queue(self._host.broker, step.service).purge() for step in ROUTE))
+                await asyncio.gather(*(queue.purge() for queue in self._queues[:-1]))
             async with self._submitting:
                 job = await asyncio.to_thread(self._next_job, dict(self._in_flight))
                 if job is not None:
@@ -80,7 +84,7 @@ class Dispatcher:
                 await self._host.pause(1, self.wake)
 
     async def take_outcomes(self) -> None:
-        await Queue(self._host.broker, self._host.name).consume(self._take, self._host.stopping)
+        await self._queues[-1].consume(self._take, self._host.stopping)
 
     async def outcome(self, job: str) -> Row:
         """Waits until the job is no longer pending."""
@@ -106,6 +110,23 @@ class Dispatcher:
                 self._in_flight.pop(job, None)
                 for run in (count, count + 1):
                     await self._free(job, run)
+
+    async def _has_lost_a_job(self) -> bool:
+        """After a rollback, say, a worker's late ack can bear the number of another job's message, and delete it.
+
+        A job enters each queue before it leaves the last, so a count along the route misses none.
+        """
+        is_due = time.monotonic() > self._counted_at + self._host.settings.ack_seconds
+        if not (is_due and self._in_flight and self._host.broker.client.is_connected):
+            return False
+        self._counted_at = time.monotonic()
+        try:
+            queued = sum([await queue.backlog() for queue in self._queues])
+        except OUTAGES:
+            return False
+        if is_lost := queued < len(self._in_flight):
+            log.warning("the broker lost a job; submitting all that are unfinished again")
+        return is_lost
 
     def _next_job(self, in_flight: dict[str, Row]) -> Row | None:
         job = next(
@@ -144,7 +165,7 @@ class Dispatcher:
             route=ROUTE,
             payload=PreprocessRequest(case=case).SerializeToString(),
         )
-        await Queue(self._host.broker, ROUTE[0].service).send(message.SerializeToString())
+        await self._queues[0].send(message.SerializeToString())
         log.info("submitted", extra={"job": name})
 
     def _begin_run(self, job: Row, name: str) -> tuple[bytes, BlobRef]:
@@ -178,13 +199,15 @@ class Dispatcher:
         runs = await asyncio.to_thread(
             self._store.value, "SELECT runs FROM jobs WHERE id = ? AND status = 'pending'", job
         )
-        if outcome.lacked_blob and number == runs and self._losses[job] < MAX_ATTEMPTS:
+        if runs is None:  # It was settled, erased or corrected meanwhile.
+            self._in_flight.pop(job, None)
+        elif outcome.lacked_blob and number == runs and self._losses[job] < MAX_ATTEMPTS:
             # A cluster can lose a blob with a node. That is no fault of the image, which the spool still has.
             self._losses[job] += 1
             self._shelved.clear()
             self._in_flight.pop(job, None)
         # An earlier run may well have failed only because its blobs were freed for this one.
-        elif runs is not None and (outcome.status != STATUS_FAILED or number == runs):
+        elif outcome.status != STATUS_FAILED or number == runs:
             try:
                 view = AssessResponse.FromString(outcome.payload).view.png
                 png = await self._host.blobs.get(view) if outcome.status == STATUS_OK and view.size else None
