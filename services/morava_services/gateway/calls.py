@@ -101,12 +101,13 @@ class Calls:
             if unknown := set(request.job_ids) - {job for (job,) in jobs}:
                 raise Unknown(f"{unknown.pop()[:64]!r} is no failed job; `morava jobs list` gives their ids")
             for (job,) in jobs:
-                store.run(
+                studies = store.rows(
                     """UPDATE studies SET is_open = 1, revision = revision + 1
-                    WHERE id IN (SELECT study FROM images WHERE job = ?)""",
+                    WHERE id IN (SELECT study FROM images WHERE job = ?) RETURNING id""",
                     job,
                 )
-                store.audit("replay", job, request.actor)
+                for subject in [study for (study,) in studies] or [job]:
+                    store.audit("replay", subject, request.actor)
         self.changed()
         return api.ReplayJobsResponse(replayed=len(jobs))
 

@@ -19,7 +19,7 @@ from morava_services.runtime.broker import Broker
 from morava_services.runtime.chunks import CHUNK_BYTES, MAX_BLOB_BYTES
 
 MODELS, SCRATCH = "models", "scratch"
-"""Scopes that belong to no job. Only SCRATCH, which serves direct calls, expires."""
+"""Scopes that belong to no job. Only SCRATCH, which serves direct calls, expires, as does any that begins so."""
 
 SCRATCH_SECONDS = 3600
 _CHUNKS_AT_ONCE = 8
@@ -113,7 +113,7 @@ def token(name: str) -> str:
 
 
 def _shelf_of(scope: str) -> str:
-    return scope if scope in (MODELS, SCRATCH) else "jobs"
+    return SCRATCH if scope.startswith(SCRATCH) else MODELS if scope == MODELS else "jobs"
 
 
 def _prefix(scope: str) -> str:
