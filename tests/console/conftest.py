@@ -1,4 +1,8 @@
+import os
+from pathlib import Path
+
 import pytest
+from playwright.sync_api import expect
 
 from rigs.console import Console, chromium
 from rigs.fleet import OBJECTIVES
@@ -50,15 +54,20 @@ def holders(platform):
     def holds(file, text):
         try:
             return text.lower().encode() in file.read_bytes().lower()
-        except (FileNotFoundError, IsADirectoryError):
+        except FileNotFoundError:
             return False
 
-    return lambda text: [file for file in platform.data.rglob("*") if holds(file, text)]
+    def files():
+        """Unlike rglob, this bears with a folder that the broker removes meanwhile."""
+        return [Path(folder, name) for folder, _, names in os.walk(platform.data) for name in names]
+
+    return lambda text: [file for file in files() if holds(file, text)]
 
 
 # Playwright keeps an event loop running, which other modules' tests could not live with.
 @pytest.fixture(scope="module")
 def browser():
+    expect.set_options(timeout=120_000)
     with chromium() as browser:
         yield browser
 

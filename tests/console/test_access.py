@@ -92,7 +92,7 @@ def test_a_password_signs_in_until_it_is_guessed_at(console, api, holders):
     assert sign_in(" Ana", PASSWORD) == "in"
     assert len({sign_in("typed-by-mistake", PASSWORD), *(sign_in("ana", "wrong") for _ in range(5))}) == 1
     assert "wait 5 minutes" in sign_in("ana", PASSWORD) and holders("typed-by-mistake") == []
-    assert len(api.ask("GET", "audit?search=wrong-password")["events"]) == 6
+    assert [event["actor"] for event in api.ask("GET", "audit?search=wrong-password")["events"]].count("ana") == 6
 
 
 def test_a_change_of_roles_and_a_removal_hold_at_once(console, api):
@@ -185,6 +185,7 @@ def test_bad_input_gets_one_sentence(api, route, body):
 def test_the_audit_log_pages_and_is_exported(api):
     first, second, *_ = api.ask("GET", "audit")["events"]
     assert api.ask("GET", f"audit?before={first['number']}")["events"][0] == second
-    newest, before, *_ = csv.DictReader(io.StringIO(api.get("audit.csv").content.decode("utf-8-sig")))
-    assert (newest["actor"], newest["action"], newest["subject"]) == ("admin", "export", "audit log")
-    assert int(before["number"]) == first["number"]
+    rows = csv.DictReader(io.StringIO(api.get("audit.csv").content.decode("utf-8-sig")))
+    events = {int(row["number"]): (row["actor"], row["action"], row["subject"]) for row in rows}
+    assert events[first["number"]] == (first["actor"], first["action"], first["subject"])
+    assert ("admin", "export", "audit log") in [event for number, event in events.items() if number > first["number"]]

@@ -11,18 +11,16 @@ from PIL import Image
 from playwright.sync_api import expect
 from pydicom import uid
 
+from rigs.console import MARKUP
 from rigs.phantoms import MASS_AT, VIEWS, as_bytes, mammogram, phantom
 from rigs.processes import MORAVA, Served, wait_for
 
-MARKUP = "<img src=x onerror=alert(1)>"
 DROP = """files => {
     const dropped = new DataTransfer();
     const bytes = data => Uint8Array.from(atob(data), letter => letter.charCodeAt());
     for (const [name, data] of files) dropped.items.add(new File([bytes(data)], name));
     return dropped;
 }"""
-
-expect.set_options(timeout=120_000)
 
 
 def greys(pane):
@@ -41,11 +39,12 @@ def mass_in(pane):
 
 
 def open_study(page, search):
+    """As a barcode scanner would, whose Enter does not wait for the answer."""
     page.keyboard.press("/")
-    page.keyboard.type(search)
-    expect(page.locator("tbody tr")).to_have_count(1)
-    expect(page.locator("tbody tr")).to_contain_text(search)
-    page.locator("tbody a").press("Enter")
+    page.keyboard.insert_text(search)
+    page.keyboard.press("Enter")
+    expect(page.locator("tbody tr:has(a:focus)")).to_contain_text(search)
+    page.keyboard.press("Enter")
     page.locator(".pane").first.wait_for()
     expect(page.locator(".pane[aria-busy]")).to_have_count(0)
 
@@ -74,6 +73,13 @@ def test_views_hang_back_to_back_however_their_files_lie_and_marks_lie_on_the_ma
         assert np.linalg.norm(centres - mass, axis=1).min() < 10
         places.append((frame["width"] - mass[0] if view[0] == "R" else mass[0], mass[1] - frame["height"] / 2))
     assert np.ptp(places, axis=0).max() < 10 and places[0][1] > 20
+
+
+def test_a_repeated_view_parts_no_pair(page):
+    script = """async views => (await import("./js/studies/hanging.js"))
+        .hang(views.map(view => ({view}))).map(slot => slot.view)"""
+    came = ["Unnamed view", "L XCCL", "R XCCL", "L CC", *VIEWS]
+    assert page.evaluate(script, came) == [*VIEWS, "R XCCL", "L XCCL", "L CC", "Unnamed view"]
 
 
 def test_a_reader_drops_files_reads_by_keyboard_and_exports(page, api):
@@ -118,6 +124,10 @@ def test_a_reader_drops_files_reads_by_keyboard_and_exports(page, api):
         page.keyboard.press(key)
     expect(cards.nth(0)).to_contain_text("Confirmed by admin")
     expect(cards.nth(1)).to_contain_text("Rejected by admin")
+    cards.nth(0).get_by_role("button", name="Benign").click()
+    expect(cards.nth(0).get_by_role("button", name="Benign")).to_have_attribute("aria-pressed", "true")
+    page.keyboard.press("m")  # For "marks" still, not for "malignant".
+    expect(shapes).to_have_count(0)
     page.keyboard.press("a")
     page.mouse.move(frame["x"] + x - 20, frame["y"] + y - 20)
     page.mouse.down()
@@ -129,6 +139,9 @@ def test_a_reader_drops_files_reads_by_keyboard_and_exports(page, api):
 
     page.keyboard.press("f")
     expect(row).to_contain_text("admin2 confirmed, 1 rejected")
+    open_study(page, "dropped")
+    page.keyboard.press("f")
+    expect(row).to_contain_text("admin2 confirmed")  # Finishing it again does not make it unread.
     with page.expect_download() as saving:
         page.get_by_role("button", name="Export training set").click()
     assert zipfile.ZipFile(saving.value.path()).read("truth.csv").count(b",mass,") >= 2
@@ -139,8 +152,8 @@ def test_a_failure_and_a_refused_delivery_show_their_reasons_and_are_mended_by_a
 ):
     broker = dict(line.split("=", 1) for line in (platform.data / "broker.env").read_text().splitlines())
     healthy = psutil.Process(platform.pids("features")[0])
-    healthy.suspend()
     broken = Served([MORAVA, "serve", "features", "--any-ports"], broker | {"MORAVA_WORK_SECONDS": "0.000001"})
+    healthy.suspend()
     archive.answer = lambda dataset: 0xC000 if dataset.PatientID == "troubled" else 0
     try:
         pacs(mammogram(phantom(40), patient="troubled", study=uid.generate_uid()))
@@ -167,7 +180,8 @@ def test_a_failure_and_a_refused_delivery_show_their_reasons_and_are_mended_by_a
     expect(page.get_by_label("Findings")).to_contain_text("R CC, R MLO, L MLO not received")
     page.get_by_role("button", name="Erase patient").click()
     page.get_by_role("button", name="Erase", exact=True).click()
-    expect(page.get_by_text("1 study erased")).to_be_visible()
+    expect(page.get_by_role("heading", name="Studies", exact=True)).to_be_visible()
+    assert api.found("troubled") == []
 
 
 def test_only_a_study_that_was_wholly_analysed_without_a_warning_looks_clean(page):
@@ -201,7 +215,7 @@ def test_an_operator_invites_a_researcher_who_sets_a_password_and_sees_no_study(
     page.get_by_role("button", name="mira").click()
     page.get_by_label("New password").fill("a long enough password")
     page.get_by_role("button", name="Set password").click()
-    expect(page.get_by_text("Your password is set")).to_be_visible()
+    expect(page.locator("dialog")).to_have_count(0)
     page.get_by_role("button", name="mira").click()
     page.get_by_role("button", name="Sign out").click()
     page.get_by_role("heading", name="Sign in to Morava").wait_for()

@@ -16,12 +16,10 @@ from morava.plaque import EXAMPLE
 from morava.tables.model import TableModel
 from morava.tables.prediction import predict, typed_case
 from rigs.clinic import clinic
+from rigs.console import MARKUP
 from rigs.processes import json_lines, metric, wait_for
 
-MARKUP = "<img src=x onerror=alert(1)>"
 SLOW = 'objective = "sleeping"\nbounds = [[-5, 5], [-5, 5]]\nalgorithm = "ga"\nparallelism = 2\ndata = {seconds = 0.05}'
-
-expect.set_options(timeout=120_000)
 
 
 def tile(page, label):
@@ -103,8 +101,8 @@ def test_a_table_is_inspected_learnt_surveyed_and_applied(page, tmp_path):
     page.get_by_label("Inverse penalty").fill("0.5")
     page.locator("[name=validation]").select_option("five")
     page.evaluate(
-        """() => new MutationObserver(() => (window.said ??= []).push(
-            document.querySelector("[aria-label=Progress]")?.textContent
+        """() => new MutationObserver(changes => (window.said ??= []).push(
+            ...changes.flatMap(change => [...change.addedNodes].map(node => node.textContent))
         )).observe(document.body, {subtree: true, childList: true})"""
     )
     page.get_by_role("button", name="Train").click()
@@ -128,6 +126,10 @@ def test_a_table_is_inspected_learnt_surveyed_and_applied(page, tmp_path):
     before = ravine.evaluate("plot => plot.layout.scene.camera.eye.x")
     wait_for(lambda: drag(page, ravine) or ravine.evaluate("plot => plot.layout.scene.camera.eye.x") != before)
 
+    with page.expect_request("**/tables/landscape") as asking:
+        page.get_by_role("combobox", name="Outcome").select_option("diabetic")
+    assert asking.value.post_data_json["question"]["target"] == "diabetic"
+
     page.get_by_role("button", name="Classify").click()
     patient = {"age": "85", MARKUP: "yes", "ward": "North"}
     for name, value in patient.items():
@@ -136,6 +138,8 @@ def test_a_table_is_inspected_learnt_surveyed_and_applied(page, tmp_path):
     (expected,) = predict(model, typed_case(model, patient))
     expect(page.locator(".prediction")).to_have_text("<b>died</b>")
     expect(page.locator(".answer")).to_contain_text(f"<b>died</b>{100 * expected['probabilities']['<b>died</b>']:.1f}%")
+    page.locator(".pair").get_by_label("age", exact=True).fill("40")
+    expect(page.locator(".answer")).to_contain_text("No answer yet")
 
 
 def test_a_refusal_within_a_long_call_is_its_last_line_and_an_upload_is_no_page_of_ours(api):
@@ -151,9 +155,8 @@ def test_training_stops_when_its_caller_goes_away(api, platform):
     asked = {"table": table, "question": {"target": "outcome"}, "validation": {"leave_one_out": True}}
     with api.stream("POST", "tables/train", json=asked) as response:
         next(line for line in response.iter_lines() if json.loads(line)["progress"])
-    wait_for(
-        lambda: metric(platform.endpoints["services"]["tables"]["metrics"], "morava_calls_total", outcome="cancelled")
-    )
+    metrics = platform.endpoints["services"]["tables"]["metrics"]
+    wait_for(lambda: metric(metrics, "morava_calls_total", method="TrainTable", outcome="cancelled"))
 
 
 def test_the_form_offers_what_the_library_has(console, api):

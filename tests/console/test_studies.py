@@ -18,6 +18,10 @@ def exported(api, folder):
     return {image.file.path.name: image for image in read_labelled(folder)}
 
 
+def sheet(api, search):
+    return csv.DictReader(io.StringIO(api.post("worklist.csv", json={"search": search}).content.decode("utf-8-sig")))
+
+
 def on_the_mass(image, at=MASS_AT):
     """The place of the finding that covers a phantom's mass."""
     findings = image["image"]["analysis"]["findings"]
@@ -49,6 +53,8 @@ def test_marked_studies_come_first_and_unanalysed_ones_before_all_clean_ones(api
     assert (implant["state"], implant["score"]) == ("not analysed", None)
     assert [view["status"] for view in implant["views"]] == ["refused", None, None, None]
     assert "implant" in implant["views"][0]["reason"]
+    (row,) = sheet(api, "rank-implant")
+    assert row["caveats"].startswith(f"L CC: {implant['views'][0]['reason']}; R CC: not received")
 
     api.ask("PUT", f"studies/{marked['id']}/read", read=True)
     counts = api.ask("POST", "worklist", search="rank-")["counts"]
@@ -96,8 +102,7 @@ def test_a_picture_is_a_study_of_its_own_and_what_is_no_mammogram_is_refused(api
     api.upload(cv2.imencode(".png", phantom(60))[1].tobytes(), "=скан 1.png", row_mm=SPACING_MM).raise_for_status()
     (image,) = api.opened("скан")["images"]
     assert 15 < image["image"]["analysis"]["findings"][on_the_mass(image)]["size_mm"] < 30
-    sheet = api.post("worklist.csv", json={"search": "скан"}).content.decode("utf-8-sig")
-    assert [row["patient_name"] for row in csv.DictReader(io.StringIO(sheet))] == ["'=скан 1.png"]
+    assert [row["patient_name"] for row in sheet(api, "скан")] == ["'=скан 1.png"]
     api.upload(as_bytes(mammogram(phantom(61), patient="film", study="1.61", Modality="RG"))).raise_for_status()
     assert api.opened("film")["images"][0]["image"]["status"] == "ok"
     refused = {b"": "not an image", b"name,age": "not an image", as_bytes(mammogram(Modality="CT")): "not MG"}

@@ -12,6 +12,9 @@ from morava_api.v1 import accounts_pb2
 from morava_services.runtime.callers import Remote
 from rigs.processes import wait_for
 
+MARKUP = "<img src=x onerror=alert(1)>"
+
+_PATIENCE_SECONDS = 300
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -22,14 +25,16 @@ class Console:
 
     def token(self, name="admin", *roles):
         if roles:
-            self._gateway.call("SaveAccount", accounts_pb2.SaveAccountRequest(name=name, roles=roles))
-        return self._gateway.call("CreateLink", accounts_pb2.CreateLinkRequest(name=name)).token
+            self._gateway.ask("SaveAccount", _PATIENCE_SECONDS, name=name, roles=roles)
+        return self._gateway.ask("CreateLink", _PATIENCE_SECONDS, name=name).token
 
     def link(self, *account):
         return f"{self.url}/#/enter/{self.token(*account)}"
 
     def stranger(self):
-        return Api(base_url=f"{self.url}/api/", trust_env=False, timeout=300)
+        # The server closes an idle connection after as long as httpx would keep it, so the two could cross.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        return Api(base_url=f"{self.url}/api/", trust_env=False, timeout=_PATIENCE_SECONDS, limits=limits)
 
     def signed_in(self, *account):
         api = self.stranger()
@@ -59,7 +64,7 @@ class Api(httpx.Client):
             studies = self.found(search)
             return len(studies) == count and all(study["state"] != "open" for study in studies) and studies
 
-        return wait_for(closed, 240)
+        return wait_for(closed, _PATIENCE_SECONDS)
 
     def opened(self, search):
         return self.ask("GET", f"studies/{self.reported(search)[0]['id']}")

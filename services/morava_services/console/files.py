@@ -19,12 +19,7 @@ File = Annotated[str, Field(pattern=r"^[0-9a-f]{64}-[0-9]{1,10}$")]
 @router.post("/files", openapi_extra=TAKES_FILE)
 async def upload_file(request: Request, services: Services) -> dict[str, str]:
     """A table, or a file that a plaque case names. Gives the name of the `file`."""
-
-    def send(data: bytes) -> dict[str, str]:
-        with services.tables.remote() as remote:
-            return {"file": name_of(remote.put(data))}
-
-    return await pass_on(request, send)
+    return await pass_on(request, lambda data: {"file": name_of(services.tables.put(data))})
 
 
 def name_of(blob: BlobRef) -> str:
@@ -34,8 +29,3 @@ def name_of(blob: BlobRef) -> str:
 def blob_of(name: str) -> BlobRef:
     sha256, size = name.split("-")
     return BlobRef(scope=SCRATCH, sha256=sha256, size=int(size))
-
-
-def fetch(services: Services, blob: BlobRef) -> bytes:
-    with services.tables.remote() as remote:
-        return remote.get(blob)

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
 from morava import NOTICE, __version__
+from morava.errors import complaint
 from morava_services.console import accounts, files, runs, sessions, studies, tables, vessels
 from morava_services.console.guard import Guard
 from morava_services.console.peers import Peers
@@ -51,5 +52,5 @@ def application() -> FastAPI:
 
 async def _misshapen(request: Request, error: RequestValidationError) -> Response:
     """One sentence, like every other error, and without the value, which may be a password."""
-    problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'the body'}: {each['msg']}" for each in error.errors()[:5])
+    problems = (complaint(each, place=".".join(map(str, each["loc"][1:])) or "body") for each in error.errors()[:5])
     return JSONResponse({"detail": "; ".join(problems)}, HTTPStatus.BAD_REQUEST)

@@ -1,7 +1,7 @@
 """The API for studies."""
 
 from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Header, Query, Request
@@ -14,7 +14,6 @@ from morava_services.console.messages import Body, answer, gives, plain
 from morava_services.console.peers import Services
 from morava_services.console.sessions import Clinician, Operator, Reader
 from morava_services.console.transfers import TAKES_FILE, pass_on, saved_as, sheet
-from morava_services.runtime.chunks import chunks
 
 router = APIRouter(tags=["Studies"])
 
@@ -72,8 +71,8 @@ def export_worklist(search: Search, actor: Clinician, services: Services) -> Res
     """The same page as a sheet. It names patients."""
     found = services.reading.ask("SearchStudies", actor=actor, **search.model_dump()).studies
     services.accounts.ask("RecordEvent", actor=actor, action="export", subject=f"worklist of {len(found)} studies")
-    rows = [[entry[name] for name in _COLUMNS] for entry in map(plain, found)]
-    return sheet("morava-worklist-with-patient-names.csv", [_COLUMNS, *rows])
+    rows = [[*(entry[name] for name in _COLUMNS), _caveats(entry["views"])] for entry in map(plain, found)]
+    return sheet("morava-worklist-with-patient-names.csv", [[*_COLUMNS, "caveats"], *rows])
 
 
 @router.get("/studies/{study}", responses=gives(api.OpenStudyResponse))
@@ -130,9 +129,8 @@ async def upload_image(
 
     def send(data: bytes) -> Response:
         about = {"size": len(data), "name": unquote(file_name), "spacing": spacing, "actor": actor}
-        rest = (api.UploadImageRequest(chunk=chunk) for chunk in chunks(data))
-        parts = chain([services.reading.request("UploadImage", **about)], rest)
-        return answer(services.reading.send("UploadImage", parts, _SLOW_SECONDS))
+        parts = services.reading.pieces("UploadImage", data, **about)
+        return answer(services.reading.call("UploadImage", parts, _SLOW_SECONDS))
 
     return await pass_on(request, send)
 
@@ -147,3 +145,10 @@ def replay(body: Replay, actor: Clinician, services: Services) -> Response:
 def resend(body: Resend, actor: Clinician, services: Services) -> Response:
     """Sends each study's latest report again, or all that is parked."""
     return answer(services.gateway.ask("ResendStudies", _SLOW_SECONDS, actor=actor, **body.model_dump()))
+
+
+def _caveats(views: list[dict[str, Any]]) -> str:
+    """Without them, a study that the model warned about would pass for a clean one."""
+    said = {None: "not received", "pending": "being analysed"}
+    caveats = ((view["view"], view["warning"] or view["reason"] or said.get(view["status"])) for view in views)
+    return "; ".join(f"{label}: {caveat}" for label, caveat in caveats if caveat)

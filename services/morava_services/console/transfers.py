@@ -6,7 +6,7 @@ import csv
 import io
 import json
 import threading
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -16,8 +16,8 @@ from fastapi.responses import Response, StreamingResponse
 from starlette.requests import ClientDisconnect
 
 from morava.spreadsheets import inert
+from morava_services.console.messages import plain
 from morava_services.console.peers import Peer
-from morava_services.runtime.callers import Remote, Watcher
 
 T = TypeVar("T")
 
@@ -58,8 +58,9 @@ def sheet(name: str, rows: Iterable[Sequence[object]]) -> Response:
     return Response(text.getvalue().encode("utf-8-sig"), headers=saved_as(name), media_type="text/csv")
 
 
-def with_progress(peer: Peer, work: Callable[[Remote, Watcher], Any]) -> Response:
-    """The work stops when the browser goes away. A line every few seconds keeps proxies from giving up."""
+def with_progress(peer: Peer, method: str, fields: Mapping[str, Any], result: Callable[[Any], Any] = plain) -> Response:
+    """A long call, which stops when the browser goes away. A line every few seconds keeps proxies from giving up."""
+    request = peer.request(method, **fields)
 
     async def lines() -> AsyncIterator[str]:
         loop, said = asyncio.get_running_loop(), asyncio.Queue[dict[str, Any]]()
@@ -67,21 +68,20 @@ def with_progress(peer: Peer, work: Callable[[Remote, Watcher], Any]) -> Respons
         def say(**line: Any) -> None:
             loop.call_soon_threadsafe(said.put_nowait, line)
 
-        def run(remote: Remote) -> None:
+        def run(own: Peer) -> None:
             last: dict[str, Any] = {"status": HTTPStatus.INTERNAL_SERVER_ERROR, "detail": "the console failed"}
             try:
                 # A channel that was closed between two calls raises ValueError.
-                with contextlib.suppress(ValueError), peer.explained():
-                    result = work(remote, lambda label, done, total: say(progress=[label, done, total]))
-                    last = {"result": result}
+                with contextlib.suppress(ValueError):
+                    last = {"result": result(own.call(method, request, watcher=lambda *step: say(progress=step)))}
             except HTTPException as error:
                 last = {"status": error.status_code, "detail": error.detail}
             finally:
                 say(**last)
 
         async with _long_calls:
-            with peer.remote() as remote:
-                threading.Thread(target=run, args=[remote], daemon=True).start()
+            with contextlib.closing(peer.apart()) as own:
+                threading.Thread(target=run, args=[own], daemon=True).start()
                 line: dict[str, Any] = {"progress": None}
                 while "progress" in line:
                     yield json.dumps(line) + "\n"

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from morava_api.v1 import flow_pb2
 from morava_services.console.files import File, blob_of
-from morava_services.console.messages import Body, answer, gives, plain
+from morava_services.console.messages import Body, answer, gives
 from morava_services.console.peers import Services
 from morava_services.console.sessions import holder_of
 from morava_services.console.transfers import GIVES_LINES, with_progress
@@ -48,10 +48,7 @@ def predict_flow(vessel: Question, services: Services) -> Response:
 @router.post("/solve", responses=GIVES_LINES, response_class=Response)
 def solve_flow(vessel: Vessel, services: Services) -> Response:
     """The result has the `summary` of `morava flow solve`, and the `wall` on the same nodes as a prediction's."""
-    request = services.flow.request("SolveFlow", wants_wall=True, **vessel.model_dump())
-    return with_progress(
-        services.flow, lambda remote, watcher: plain(remote.call("SolveFlow", request, watcher=watcher))
-    )
+    return with_progress(services.flow, "SolveFlow", vessel.model_dump() | {"wants_wall": True})
 
 
 @router.get("/coefficients")
@@ -66,7 +63,4 @@ def list_coefficients() -> dict[str, dict[str, float | bool]]:
 def simulate_plaque(plaque: Plaque, services: Services) -> Response:
     """The result has the `summary` of `morava plaque simulate`."""
     files = {name: blob_of(file) for name, file in plaque.files.items()}
-    request = services.plaque.request("SimulatePlaque", **plaque.model_dump() | {"files": files})
-    return with_progress(
-        services.plaque, lambda remote, watcher: plain(remote.call("SimulatePlaque", request, watcher=watcher))
-    )
+    return with_progress(services.plaque, "SimulatePlaque", plaque.model_dump() | {"files": files})

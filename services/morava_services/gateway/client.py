@@ -1,8 +1,6 @@
 """Calling a gateway from Python. It imports nothing heavy, so a remote `detect` starts at once."""
 
 import time
-from itertools import chain
-from typing import Any
 
 import grpc
 
@@ -10,39 +8,30 @@ from morava.errors import Refused
 from morava.images.files import ImageFile, read_file
 from morava.mammo.findings import Result, Status
 from morava.modelstore import StoredModel
-from morava_api.v1 import gateway_pb2 as api
-from morava_api.v1.gateway_pb2_grpc import GatewayServiceStub
+from morava_api.v1.gateway_pb2 import DESCRIPTOR
 from morava_api.v1.mammogram_pb2 import Spacing
 from morava_services.cases.analyses import analysis_from_message
 from morava_services.gateway.statuses import STATUS_NAMES
-from morava_services.runtime.chunks import chunks
-from morava_services.runtime.client import CALL_SECONDS, Connection, explain
+from morava_services.runtime.callers import Remote
+from morava_services.runtime.client import explain
 
 _RESTART_SECONDS = 30
+_UPLOAD_SECONDS = 300
 
 
-class GatewayClient:
+class GatewayClient(Remote):
     def __init__(self, server: str) -> None:
-        self._connection = Connection(server)
-        self._stub = GatewayServiceStub(self._connection.channel)
+        super().__init__(server, DESCRIPTOR)
         self._lost_at: float | None = None
-
-    def call(self, method: str, request: Any, seconds: float = CALL_SECONDS) -> Any:
-        """Any method by name. Raises Refused with the server's reason."""
-        try:
-            return getattr(self._stub, method)(request, **self._connection.options(seconds))
-        except grpc.RpcError as error:
-            raise Refused(f"{self._connection.server}: {explain(error)}") from error
 
     def use_model(self, model: StoredModel | None) -> str:
         """The digest to detect with, after an upload if need be. None stands for the gateway's own model."""
         try:
-            return str(self.call("GetModel", api.GetModelRequest(digest=model.digest if model else "")).digest)
+            return str(self.ask("GetModel", digest=model.digest if model else "").digest)
         except Refused:
             if model is None:
                 raise
-            parts = (api.UploadModelRequest(chunk=chunk) for chunk in chunks(model.packed))
-            return str(self.call("UploadModel", parts, 10 * CALL_SECONDS).digest)
+            return str(self.call("UploadModel", self.pieces("UploadModel", model.packed), _UPLOAD_SECONDS).digest)
 
     def detect(self, file: ImageFile, model_digest: str = "", seconds: float = 600) -> Result:
         """Every candidate; `analysis.above()` keeps the marks. Outlasts a restart of the gateway."""
@@ -52,11 +41,10 @@ class GatewayClient:
         except Refused as refusal:
             return Result(name, Status.REFUSED, str(refusal))
         spacing = Spacing(row_mm=file.spacing_mm[0], column_mm=file.spacing_mm[1]) if file.spacing_mm else None
-        first = api.DetectRequest(model_digest=model_digest, spacing=spacing)
         while True:
-            parts = chain([first], (api.DetectRequest(chunk=chunk) for chunk in chunks(data)))
+            parts = self.pieces("Detect", data, model_digest=model_digest, spacing=spacing)
             try:
-                response = self._stub.Detect(parts, **self._connection.options(seconds))
+                response = self._invoke("Detect", parts, seconds)
                 break
             except grpc.RpcError as error:
                 if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED) or self._given_up():

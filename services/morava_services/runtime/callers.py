@@ -4,16 +4,22 @@ import contextlib
 import secrets
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
 from morava.errors import Refused
 from morava.progress import Progress, quietly
-from morava_api.v1.blobs_pb2 import BlobRef, DownloadRequest, UploadRequest
+from morava_api.v1 import blobs_pb2, progress_pb2
+from morava_api.v1.blobs_pb2 import BlobRef
 from morava_services.runtime.chunks import chunks
+from morava_services.runtime.client import CALL_SECONDS, Connection, explain
 from morava_services.runtime.files import Handler, T
+
+if TYPE_CHECKING:
+    import grpc
 
 WORK_SECONDS = 2 * 3600.0
 _TRANSFER_SECONDS = 600.0
@@ -46,52 +52,86 @@ class Unanswered(Refused):
 
 
 class Remote:
-    """Threads may share one. Raises Refused with the server's reason."""
+    """A service's methods by name, with those for blobs and progress. Threads may share one.
+
+    It raises Refused with the server's reason.
+    """
 
     def __init__(self, server: str, contract: FileDescriptor) -> None:
-        from morava_api.v1.blobs_pb2_grpc import BlobServiceStub
-        from morava_services.runtime.client import Connection
-
         self._connection = Connection(server)
-        self._blobs = BlobServiceStub(self._connection.channel)
-        (service,) = contract.services_by_name.values()
         self._methods = {
-            method.name: self._connection.channel.unary_unary(
-                f"/{service.full_name}/{method.name}",
-                request_serializer=GetMessageClass(method.input_type).SerializeToString,
-                response_deserializer=GetMessageClass(method.output_type).FromString,
-            )
+            method.name: method
+            for file in (blobs_pb2.DESCRIPTOR, progress_pb2.DESCRIPTOR, contract)
+            for service in file.services_by_name.values()
             for method in service.methods
         }
 
-    def put(self, data: bytes) -> BlobRef:
-        return self._ask(self._blobs.Upload, (UploadRequest(chunk=chunk) for chunk in chunks(data))).blob
+    def request(self, method: str, /, **fields: Any) -> Any:
+        return GetMessageClass(self._methods[method].input_type)(**fields)
 
-    def get(self, ref: BlobRef) -> bytes:
-        def download(request: DownloadRequest, **options: Any) -> bytes:
-            return b"".join(part.chunk for part in self._blobs.Download(request, **options))
+    def pieces(self, method: str, data: bytes, /, **fields: Any) -> Iterator[Any]:
+        """The requests of a method that takes bulk data: first one with the fields, and then its chunks."""
+        return chain([self.request(method, **fields)], (self.request(method, chunk=chunk) for chunk in chunks(data)))
 
-        return self._ask(download, DownloadRequest(blob=ref))
+    def ask(self, method: str, seconds: float = CALL_SECONDS, /, **fields: Any) -> Any:
+        return self.call(method, self.request(method, **fields), seconds)
 
     def call(self, method: str, request: Any, seconds: float = WORK_SECONDS, watcher: Watcher | None = None) -> Any:
-        with self._watched(watcher, seconds) if watcher else contextlib.nullcontext("") as ticket:
-            return self._ask(self._methods[method], request, seconds, ticket)
+        """`request` is an iterator of them, for a method that takes a stream."""
+        watched = self._watched(watcher, seconds) if watcher else contextlib.nullcontext("")
+        with watched as ticket, self._explained():
+            return self._invoke(method, request, seconds, ticket)
+
+    def follow(self, method: str, seconds: float = WORK_SECONDS, /, **fields: Any) -> Iterator[Any]:
+        """The responses of a method that gives a stream."""
+        responses = self._invoke(method, self.request(method, **fields), seconds)
+        try:
+            with self._explained():
+                yield from responses
+        finally:
+            responses.cancel()
+
+    def put(self, data: bytes) -> BlobRef:
+        return self.call("Upload", self.pieces("Upload", data), _TRANSFER_SECONDS).blob
+
+    def get(self, ref: BlobRef) -> bytes:
+        return b"".join(part.chunk for part in self.follow("Download", _TRANSFER_SECONDS, blob=ref))
 
     def close(self) -> None:
         """Cancels the calls in flight, and with them their work."""
         self._connection.channel.close()
 
+    def _invoke(self, name: str, request: Any, seconds: float, ticket: str = "") -> Any:
+        """gRPC's own answer, or its own error."""
+        method = self._methods[name]
+        sides = ("stream" if on else "unary" for on in (method.client_streaming, method.server_streaming))
+        stub = getattr(self._connection.channel, "_".join(sides))(
+            f"/{method.containing_service.full_name}/{name}",
+            request_serializer=GetMessageClass(method.input_type).SerializeToString,
+            response_deserializer=GetMessageClass(method.output_type).FromString,
+        )
+        return stub(request, **self._connection.options(seconds, ticket))
+
+    def _failure(self, error: "grpc.RpcError") -> Exception:
+        if error.code().name == "INVALID_ARGUMENT":
+            return Refused(explain(error))
+        return Unanswered(f"{self._connection.server}: {explain(error)}")
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        import grpc
+
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise self._failure(error) from error
+
     @contextlib.contextmanager
     def _watched(self, watcher: Watcher, seconds: float) -> Iterator[str]:
         import grpc
 
-        from morava_api.v1.progress_pb2 import WatchProgressRequest
-        from morava_api.v1.progress_pb2_grpc import ProgressServiceStub
-
         ticket = secrets.token_hex(12)
-        watch: Any = ProgressServiceStub(self._connection.channel).WatchProgress(
-            WatchProgressRequest(ticket=ticket), **self._connection.options(seconds)
-        )
+        watch = self._invoke("WatchProgress", progress_pb2.WatchProgressRequest(ticket=ticket), seconds)
 
         def follow() -> None:
             with contextlib.suppress(grpc.RpcError):
@@ -107,15 +147,3 @@ class Remote:
         finally:
             watch.cancel()
             following.join()
-
-    def _ask(self, method: Any, request: Any, seconds: float = _TRANSFER_SECONDS, ticket: str = "") -> Any:
-        import grpc
-
-        from morava_services.runtime.client import explain
-
-        try:
-            return method(request, **self._connection.options(seconds, ticket))
-        except grpc.RpcError as error:
-            if error.code() is grpc.StatusCode.INVALID_ARGUMENT:
-                raise Refused(explain(error)) from error
-            raise Unanswered(f"{self._connection.server}: {explain(error)}") from error

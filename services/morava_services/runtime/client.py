@@ -1,20 +1,28 @@
-"""Calling a service over gRPC."""
+"""The channel to a service. gRPC is imported only once one is opened, which work in process never does."""
 
 import os
 from pathlib import Path
-from typing import Any
-
-import grpc
+from typing import TYPE_CHECKING, Any
 
 from morava.errors import Refused
 
+if TYPE_CHECKING:
+    import grpc
+
 CALL_SECONDS = 30.0
+_REASONS = {
+    "UNAVAILABLE": "the server cannot be reached; check that it runs, and that --server names its gRPC port",
+    "UNIMPLEMENTED": "that port belongs to another service; endpoints.json lists each service's gRPC address",
+    "DEADLINE_EXCEEDED": "the server gave no answer in time",
+}
 
 
 class Connection:
     """A channel that sends MORAVA_TOKEN, over TLS if MORAVA_TLS_CA names the authority's certificate."""
 
     def __init__(self, server: str) -> None:
+        import grpc
+
         host, _, port = server.rpartition(":")
         if not host or not port.isdecimal():
             raise Refused(f"the server {server!r} is not HOST:PORT")
@@ -39,11 +47,5 @@ class Connection:
         return {"timeout": seconds, "metadata": self._metadata + ((("morava-ticket", ticket),) if ticket else ())}
 
 
-def explain(error: grpc.RpcError) -> str:
-    if error.code() is grpc.StatusCode.UNAVAILABLE:
-        return "the server cannot be reached; check that it runs, and that --server names its gRPC port"
-    if error.code() is grpc.StatusCode.UNIMPLEMENTED:
-        return "that port belongs to another service; endpoints.json lists each service's gRPC address"
-    if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
-        return "the server gave no answer in time"
-    return error.details() or error.code().name
+def explain(error: "grpc.RpcError") -> str:
+    return _REASONS.get(error.code().name) or error.details() or error.code().name

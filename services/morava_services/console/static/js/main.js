@@ -40,7 +40,7 @@ async function route() {
   for (const open of document.querySelectorAll("dialog")) open.remove();
   if (path === "enter") return enter(part);
   try {
-    session ??= await call("GET", "session");
+    session ??= await call("GET", "session", undefined, { signal });
     if (!path) return location.replace(`#/${openAreas()[0].path}`);
     const area = AREAS.find((each) => each.path === path);
     showFrame(area);

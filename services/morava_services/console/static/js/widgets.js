@@ -1,7 +1,7 @@
 // The parts that all pages share.
 
 import { fill, h, icon } from "./dom.js";
-import { sentence } from "./format.js";
+import { capital, sentence } from "./format.js";
 
 export function toast(text, kind = "good") {
   const note = h(
@@ -98,6 +98,16 @@ export const empty = (symbol, title, text, ...actions) =>
 export const loading = (text = "Loading", ...more) =>
   h(".state", { role: "status" }, h(".spinner"), h("p", `${text}…`), more);
 
+/** An element, and the `onProgress` of a long call that fills it. `after` is said once the steps are done. */
+export function steps(after) {
+  const element = h(".stack", { "aria-label": "Progress" });
+  const text = (label, done, total) => (done === total && after) || `${capital(label)}: ${done} of ${total}`;
+  return [element, (label, done, total) => fill(element, meter(done / total), h("small", text(label, done, total)))];
+}
+
+/** A state that takes the place of a page's cards. */
+export const whole = (state) => h(".card.whole", state);
+
 export function failed(error, retry) {
   const state = empty(
     "alert",
@@ -157,7 +167,8 @@ export function dialog(title, content, { action, submit, kind } = {}) {
 }
 
 export function chooseFiles(take, properties) {
-  h("input", { type: "file", ...properties, onchange: (event) => take([...event.target.files]) }).click();
+  const onchange = (event) => attempt(() => take([...event.target.files]));
+  h("input", { type: "file", ...properties, onchange }).click();
 }
 
 /** Files, and those in folders, may be dropped anywhere in `area`. */
@@ -172,6 +183,7 @@ export function acceptDrops(area, invitation, take) {
     }
     return files;
   }
+  const takeSome = (files) => (files.length ? take(files) : toast("that folder holds no file", "bad"));
   area.dataset.invitation = invitation;
   area.addEventListener("dragover", ({ dataTransfer }) =>
     area.classList.toggle("dropping", dataTransfer.types.includes("Files")),
@@ -185,6 +197,6 @@ export function acceptDrops(area, invitation, take) {
     const found = [...dataTransfer.items]
       .filter((item) => item.kind === "file")
       .map((item) => (item.webkitGetAsEntry()?.isDirectory ? within(item.webkitGetAsEntry()) : [item.getAsFile()]));
-    if (found.length) attempt(async () => take((await Promise.all(found)).flat()));
+    if (found.length) attempt(async () => takeSome((await Promise.all(found)).flat()));
   });
 }

@@ -23,6 +23,7 @@ import {
 const TONES = { waiting: "warn", running: "info", finished: "good", failed: "bad", cancelled: "" };
 export const isUnderWay = (run) => ["waiting", "running"].includes(run.state);
 export const stateBadge = (run) => badge(TONES[run.state], capital(run.state));
+const ending = ({ state, reason }) => (state === "finished" ? `Stopped by: ${reason}` : capital(state));
 
 export class RunView {
   constructor(run, signal, refresh) {
@@ -86,11 +87,7 @@ export class RunView {
         run.best_number == null ? "None yet" : `At evaluation ${count(run.best_number + 1)}`,
       ),
       tile("Evaluations", count(run.evaluations), `of ${count(run.budget)}`, meter(run.evaluations / run.budget)),
-      tile(
-        "Workers",
-        isUnderWay(run) ? count(run.workers) : "–",
-        isUnderWay(run) ? "Able to evaluate it" : capital(run.reason || run.state),
-      ),
+      tile("Workers", ...(isUnderWay(run) ? [count(run.workers), "Able to evaluate it"] : ["–", ending(run)])),
       tile("Failed evaluations", count(run.failed)),
     );
     const row = (worker) =>

@@ -6,9 +6,9 @@ import { fill, h } from "../dom.js";
 import { figure, plural } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { live } from "../live.js";
-import { button, empty, loading, meter } from "../widgets.js";
-import { startDialog } from "./start.js";
+import { button, empty, loading, meter, whole } from "../widgets.js";
 import { RunView, isUnderWay, stateBadge } from "./run.js";
+import { startDialog } from "./start.js";
 
 export default function runs({ main, part, signal }) {
   const [fleet, body, list, detail] = [
@@ -17,7 +17,7 @@ export default function runs({ main, part, signal }) {
     h("ul.scroll"),
     h(".stack.results"),
   ];
-  const start = () => startDialog(async (run) => (await refresh(), choose(run.id)));
+  const start = () => startDialog(async (run) => (await refresh(), signal.aborted || choose(run.id)));
   fill(
     main,
     h(
@@ -45,19 +45,13 @@ export default function runs({ main, part, signal }) {
     fleet.textContent = workers.length
       ? `${plural(workers.length, "worker")} with ${plural(slots, "slot")}`
       : "No worker is connected";
-    if (!all.length)
+    if (!all.length) {
+      const purpose = "A run spreads the search for an objective's best value over the workers.";
       return fill(
         body,
-        h(
-          ".card.whole",
-          empty(
-            "chart",
-            "No runs yet",
-            "A run spreads the search for an objective's best value over the workers.",
-            button("Start a run", start, { symbol: "plus" }),
-          ),
-        ),
+        whole(empty("chart", "No runs yet", purpose, button("Start a run", start, { symbol: "plus" }))),
       );
+    }
     if (!list.isConnected) fill(body, list, detail);
     const run = all.find((each) => each.id === chosen) ?? all[0];
     chosen = run.id;

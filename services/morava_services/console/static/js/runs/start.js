@@ -20,7 +20,10 @@ export async function startDialog(started) {
   const offered = new Set(workers.flatMap((worker) => Object.keys(worker.objectives))).difference(new Set(functions));
   const whole = (name, value, min) => h("input", { type: "number", name, value, min, required: true });
   const text = h("textarea", { name: "text", rows: 11, required: true, spellcheck: "false", placeholder: EXAMPLE });
-  const open = async ([file]) => (text.value = await file.slice(0, (MAX_PROBLEM_KIB + 1) * 1024).text());
+  async function open([file]) {
+    if (file.size > MAX_PROBLEM_KIB * 1024) throw new Error(`a problem file may have up to ${MAX_PROBLEM_KIB} KiB`);
+    text.value = await file.text();
+  }
   const kinds = {
     function: h(
       ".fields",

@@ -5,18 +5,22 @@ const FIRST = ["CC", "MLO"];
 export const sideOf = (label) => label.match(/^([LR])( |$)/)?.[1] ?? "";
 const projectionOf = (label) => (sideOf(label) ? label.slice(2) : label);
 
-/** Like views back to back, the right breast on the left. Each slot has its label as `view`. */
+/**
+ * Like views back to back, the right breast on the left. Each slot has its label as `view`.
+ * Repeats come after the first of each view, and lone ones last, so that no pair is split between rows of four.
+ */
 export function hang(slots) {
   const rank = (projection) => (FIRST.includes(projection) ? FIRST.indexOf(projection) : FIRST.length);
   const groups = [...Map.groupBy(slots, (slot) => projectionOf(slot.view))].sort(([a], [b]) => rank(a) - rank(b));
-  return groups.flatMap(([, group]) => {
-    const [rights, lefts, others] = ["R", "L", ""].map((side) => group.filter((slot) => sideOf(slot.view) === side));
-    const pairs = Array.from({ length: Math.max(rights.length, lefts.length) }, (_, place) => [
-      rights[place],
-      lefts[place],
-    ]);
-    return [...pairs.flat().filter(Boolean), ...others];
+  const pairs = groups.flatMap(([, group]) => {
+    const [rights, lefts] = ["R", "L"].map((side) => group.filter((slot) => sideOf(slot.view) === side));
+    return Array.from({ length: Math.max(rights.length, lefts.length) }, (_, repeat) => {
+      const pair = [rights[repeat], lefts[repeat]].filter(Boolean);
+      return { pair, turn: pair.length === 2 ? repeat : slots.length };
+    });
   });
+  const sided = pairs.sort((a, b) => a.turn - b.turn).flatMap(({ pair }) => pair);
+  return [...sided, ...slots.filter((slot) => !sideOf(slot.view))];
 }
 
 /** Each has its title, and says whether it shows a view. */

@@ -2,7 +2,9 @@
 
 import { h } from "../dom.js";
 import { capital } from "../format.js";
-import { button, meter, select } from "../widgets.js";
+import { button, meter, segments } from "../widgets.js";
+
+const PATHOLOGIES = { "": "No biopsy", benign: "Benign", malignant: "Malignant" };
 
 /** Findings are numbered as in the report that the PACS got. `saved` is the reader's mark, if there is one. */
 export function marksOf(images) {
@@ -74,14 +76,9 @@ export function markCard(mark, { selected, hidden }, actions) {
   );
   const control = (label, action, more) =>
     button(label, action, { kind: "small", "data-key": `${key}-${label}`, ...more });
-  const pathologies = [
-    ["", "No biopsy"],
-    ["benign", "Benign"],
-    ["malignant", "Malignant"],
-  ];
   return h(
     `li.mark-card.${verdict}`,
-    { "aria-current": selected, onclick: (event) => event.target.matches("select, option") || actions.select(key) },
+    { "aria-current": selected, onclick: () => actions.select(key) },
     h(
       ".row",
       h("i.swatch"),
@@ -125,14 +122,10 @@ export function markCard(mark, { selected, hidden }, actions) {
                 "aria-pressed": verdict === "rejected",
               }),
             ],
-        saved &&
-          !saved.rejected &&
-          select(pathologies, {
-            value: saved.pathology,
-            "aria-label": "Pathology",
-            "data-key": `${key}-pathology`,
-            onchange: (event) => actions.setPathology(mark, event.target.value),
-          }),
       ),
+    // Not a select, in which the page's keys `m` and `n` would choose a pathology.
+    actions.judge &&
+      saved?.rejected === false &&
+      segments(`Pathology of ${mark.name}`, PATHOLOGIES, saved.pathology, (each) => actions.setPathology(mark, each)),
   );
 }

@@ -7,10 +7,10 @@ import { bindKeys } from "../keys.js";
 import { live } from "../live.js";
 import { attempt, badge, button, loading } from "../widgets.js";
 import { markCard, marksOf } from "./marks.js";
+import { delivery, erase, shortcomings } from "./notes.js";
 import { replay, resend, shownViews, verdicts } from "./verdict.js";
 import { Viewer } from "./viewer.js";
 import { listed } from "./worklist.js";
-import { shortcomings, delivery, erase } from "./notes.js";
 
 export default function study({ main, part: id, signal, may }) {
   const [banner, side, hidden] = [h(".banner"), h("aside.findings", { "aria-label": "Findings" }), new Set()];
@@ -53,11 +53,10 @@ export default function study({ main, part: id, signal, may }) {
 
   const neighbour = (by) => listed.ids.includes(id) && listed.ids[listed.ids.indexOf(id) + by];
   const go = (other) => (location.hash = `#/studies/${other || ""}`);
+  const setRead = (read) => call("PUT", `studies/${id}/read`, { read });
   async function finish() {
-    const read = !opened.entry.read_by;
-    await call("PUT", `studies/${id}/read`, { read });
-    if (read) go(neighbour(1));
-    else await refresh();
+    if (!opened.entry.read_by) await setRead(true);
+    if (!signal.aborted) go(neighbour(1));
   }
 
   function showMarks() {
@@ -134,10 +133,9 @@ export default function study({ main, part: id, signal, may }) {
         button("", () => go(neighbour(-1)), { symbol: "left", hint: "Previous study (p)", disabled: !neighbour(-1) }),
         button("", () => go(neighbour(1)), { symbol: "right", hint: "Next study (n)", disabled: !neighbour(1) }),
         may("reader") &&
-          button(entry.read_by ? "Mark unread" : "Finish reading", finish, {
-            kind: entry.read_by ? "" : "primary",
-            "data-key": "finish",
-          }),
+          (entry.read_by
+            ? button("Mark unread", () => setRead(false).then(refresh), { "data-key": "finish" })
+            : button("Finish reading", finish, { kind: "primary", "data-key": "finish" })),
       );
       showMarks();
     },
@@ -153,7 +151,7 @@ export default function study({ main, part: id, signal, may }) {
       () => chosen() && (chosen().finding === null ? remove(chosen()) : actions.judge(chosen(), true)),
     ],
     ["a", "Add a mark, by dragging round it", () => viewer.update({ tool: viewer.tool === "mark" ? "pan" : "mark" })],
-    ["f", "Finish reading, and go on", () => opened && finish()],
+    ["f", "Finish reading, and go on", () => page.isConnected && finish()],
   ];
   bindKeys(signal, [
     ...viewer.keys,

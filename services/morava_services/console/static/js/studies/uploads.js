@@ -9,7 +9,7 @@ const RESULTS = {
   stored: "Received",
   resend: "Already here",
   corrected: "Took the place of an earlier upload",
-  conflict: "Its UID is known with other pixels",
+  conflict: "Not analysed: its UID is known with other pixels",
 };
 
 const [title, list] = [h("h2"), h("ul")];
@@ -17,7 +17,9 @@ let [queue, waiting, refused] = [Promise.resolve(), 0, 0];
 
 function dismiss() {
   uploads.hidden = true;
-  if (!waiting) [refused] = [0, fill(list)];
+  if (waiting) return;
+  refused = 0;
+  fill(list);
 }
 
 /** The tray outlives the page, so that a reader may open a study while the rest go up. */
@@ -48,7 +50,8 @@ export function uploadImages(files, changed, spacing) {
         const { study_id, result } = await upload(`uploads${spacing ? `?row_mm=${Number(spacing)}` : ""}`, file, {
           headers,
         });
-        say("good", icon("check"), [`${RESULTS[result]} · `, h("a", { href: `#/studies/${study_id}` }, "Open")]);
+        const [kind, symbol] = result === "conflict" ? ["warn", "alert"] : ["good", "check"];
+        say(kind, icon(symbol), [`${RESULTS[result]} · `, h("a", { href: `#/studies/${study_id}` }, "Open")]);
         changed();
       } catch (error) {
         say("bad", icon("alert"), sentence(error.message));

@@ -6,8 +6,8 @@ import { count, plural } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { live } from "../live.js";
 import { acceptDrops, button, empty, loading, segments, select, table, toast } from "../widgets.js";
-import { uploadDialog, uploadImages, uploads } from "./uploads.js";
 import { row } from "./row.js";
+import { uploadDialog, uploadImages, uploads } from "./uploads.js";
 
 const SHOWN = {
   unread: "To read",
@@ -41,8 +41,10 @@ export default function worklist({ main, signal, may }) {
     "aria-label": "Search",
     placeholder: "Name, id, accession or date",
     oninput: () => narrow({ search: search.value, ...(!query.search && query.show === "unread" && { show: "all" }) }),
+    // A scanner's Enter comes before the answer, while the first row is still another patient's.
     onkeydown: ({ key }) =>
-      ["Enter", "ArrowDown"].includes(key) && setTimeout(() => body.querySelector("tbody a")?.focus()),
+      ["Enter", "ArrowDown"].includes(key) &&
+      refresh().then((fresh) => fresh && body.querySelector("tbody a")?.focus()),
   });
   const orders = [
     ["suspicion", "Most suspicious first"],

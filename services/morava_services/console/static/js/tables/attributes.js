@@ -20,9 +20,7 @@ export function attributes(sheet, changed, reread) {
   ];
 
   async function setKind(column, kind) {
-    const { reading } = sheet;
-    sheet.reading = { ...reading, kinds: { ...reading.kinds, [column.name]: kind } };
-    await attempt(() => sheet.describe().catch((error) => ((sheet.reading = reading), Promise.reject(error))));
+    await attempt(() => sheet.read((reading) => ({ ...reading, kinds: { ...reading.kinds, [column.name]: kind } })));
     changed();
   }
 
@@ -120,9 +118,8 @@ export function readingDialog(sheet, reread) {
       blanks: blanks && blanks.split(" ").filter(Boolean),
       day_first: day_first && day_first === "true",
     };
-    sheet.reading = { kinds: {}, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== "")) };
-    await sheet.describe().catch((error) => ((sheet.reading = reading), Promise.reject(error)));
-    await reread();
+    await sheet.read(() => Object.fromEntries(Object.entries(given).filter(([, value]) => value !== "")));
+    reread();
   }
   const fields = [
     field("Sheet", input("sheet")),

@@ -10,11 +10,16 @@ const ERRORS = { cnk_absolute: "Distance from neighbours", lcv: "Local error" };
 
 export function classify({ summary, model }, columns) {
   const used = columns.filter((column) => summary.uses.includes(column.name));
-  const answer = h(
-    ".card.answer",
-    { role: "status" },
-    empty("user", "No patient yet", "Fill in what is known. What is left empty counts as a blank."),
-  );
+  const answer = h(".card.answer", { role: "status" });
+  let asking;
+
+  /** One patient's answer must not stand beside another's values. */
+  function forget() {
+    asking?.abort();
+    fill(answer, empty("user", "No answer yet", "Fill in what is known. What is left empty counts as a blank."));
+    return (asking = new AbortController());
+  }
+  forget();
 
   function control({ name, counts, min, max }, place) {
     const list = counts && `categories-${place}`;
@@ -40,15 +45,16 @@ export function classify({ summary, model }, columns) {
 
   async function submit(values) {
     const patient = Object.fromEntries(used.map((column, place) => [column.name, values[`column-${place}`]]));
-    fill(answer, empty("user", "No answer yet", ""));
+    const { signal } = forget();
     try {
-      fill(answer, shown(await call("POST", "tables/predict", { model, case: patient }), summary));
+      fill(answer, shown(await call("POST", "tables/predict", { model, case: patient }, { signal }), summary));
     } catch (error) {
       throw error.status === 404 ? new Error("the server keeps a model for an hour; train it again") : error;
     }
   }
   return h(
     ".pair",
+    { oninput: forget },
     card(
       "Patient",
       form(h(".fields", used.map(control)), submit, submitter(summary.task === "classes" ? "Classify" : "Predict")),

@@ -4,7 +4,7 @@ import { longCall } from "../api.js";
 import { forgetPlots } from "../charts.js";
 import { fill, h } from "../dom.js";
 import { count, plural } from "../format.js";
-import { failed, field, isAbort, loading, select } from "../widgets.js";
+import { failed, field, isAbort, loading, select, whole } from "../widgets.js";
 import { figureCards } from "./figures.js";
 
 export class Landscape {
@@ -49,7 +49,7 @@ export class Landscape {
   async survey(question) {
     this.close();
     const { signal } = (this.asking = new AbortController());
-    fill(this.results, h(".card.whole", loading("Counting errors")));
+    fill(this.results, whole(loading("Counting errors")));
     try {
       const { summary, figures } = await this.sheet.with((fields) =>
         longCall("tables/landscape", { ...fields, question }, { signal }),
@@ -59,14 +59,7 @@ export class Landscape {
       const errors = `${plural(summary.errors, "error")} in ${count(summary.rows_used)} rows: ${summary.exact ? "no plane makes fewer" : "the fewest found"}. They are counted on the rows that set the plane, so they are no validation.`;
       fill(this.results, h(".card", h("code", summary.rule), h("p.quiet", errors)), figureCards(drawn, "large"));
     } catch (error) {
-      if (!isAbort(error))
-        fill(
-          this.results,
-          h(
-            ".card.whole",
-            failed(error, () => this.survey(question)),
-          ),
-        );
+      if (!isAbort(error)) fill(this.results, whole(failed(error, () => this.survey(question))));
     }
   }
 }

@@ -3,6 +3,7 @@
 import { fill, h } from "../dom.js";
 import { field, form, select, submitter } from "../widgets.js";
 
+const learners = await (await fetch("learners.json")).json();
 const VALIDATIONS = {
   "": ["Automatic", {}],
   five: ["5 folds", { folds: 5 }],
@@ -13,20 +14,15 @@ const VALIDATIONS = {
 };
 
 /** Gives the `element`, and `update` for when the columns have changed. */
-export async function recipeForm(sheet, train, outcomeChanged) {
-  const learners = await (await fetch("learners.json")).json();
+export function recipeForm(sheet, train, outcomeChanged) {
   const [outcome, method, grouping] = [h(".stack"), h(".stack"), h("")];
   const optional = (name, choices, none = "None") => select([["", none], ...choices], { name });
   const number = (name, more) => h("input", { type: "number", name, min: 0, ...more });
 
   function update() {
     const classes = Object.keys(sheet.inputs.find((column) => column.name === sheet.target)?.counts ?? {});
-    const set = (name) => (event) => (sheet[name] = event.target.value);
-    const retarget = (event) => (
-      Object.assign(sheet, { target: event.target.value, positive: "", task: "" }),
-      update(),
-      outcomeChanged()
-    );
+    const set = (name) => (event) => ((sheet[name] = event.target.value), outcomeChanged());
+    const retarget = (event) => (sheet.aim(event.target.value), update(), outcomeChanged());
     const patients = [
       ["", "Worked out"],
       ["none", "Each row is a patient"],

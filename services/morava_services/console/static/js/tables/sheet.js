@@ -5,8 +5,9 @@ import { call, upload } from "../api.js";
 export const isInput = (column) => ["numeric", "nominal"].includes(column.kind);
 
 export class Sheet {
-  reading = { kinds: {} };
+  reading = {};
   excluded = new Set();
+  turn = Promise.resolve();
 
   constructor(file) {
     this.file = file;
@@ -21,10 +22,20 @@ export class Sheet {
     return ask({ table: this.table, reading: this.reading });
   }
 
-  async describe() {
-    this.description = await this.with((fields) => call("POST", "tables/describe", fields));
-    const names = this.inputs.map((column) => column.name);
-    if (!names.includes(this.target)) this.target = names.at(-1);
+  /** `change` makes a new reading of the present one. Changes take turns, and a refused one leaves all as it was. */
+  read(change = (reading) => reading) {
+    const describe = async () => {
+      const reading = change(this.reading);
+      const description = await this.with(({ table }) => call("POST", "tables/describe", { table, reading }));
+      Object.assign(this, { reading, description });
+      const names = this.inputs.map((column) => column.name);
+      if (!names.includes(this.target)) this.aim(names.at(-1));
+    };
+    return (this.turn = this.turn.then(describe, describe));
+  }
+
+  aim(target) {
+    Object.assign(this, { target, positive: "", task: "" });
   }
 
   get inputs() {

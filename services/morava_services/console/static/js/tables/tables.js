@@ -3,9 +3,20 @@
 import { MAX_UPLOAD_MIB, longCall } from "../api.js";
 import { forgetPlots } from "../charts.js";
 import { fill, h } from "../dom.js";
-import { capital, plural } from "../format.js";
+import { plural } from "../format.js";
 import { bindKeys } from "../keys.js";
-import { acceptDrops, button, chooseFiles, empty, failed, isAbort, loading, meter, segments } from "../widgets.js";
+import {
+  acceptDrops,
+  button,
+  chooseFiles,
+  empty,
+  failed,
+  isAbort,
+  loading,
+  segments,
+  steps,
+  whole,
+} from "../widgets.js";
 import { attributes, readingDialog } from "./attributes.js";
 import { classify } from "./classify.js";
 import { Landscape } from "./landscape.js";
@@ -27,10 +38,7 @@ let sheet, landscape, training;
 
 acceptDrops(page, "Drop a table to open it", open);
 const invitation = `Drop an ARFF, CSV or spreadsheet file here, of up to ${MAX_UPLOAD_MIB} MiB. Each row is a case, and one column is the outcome.`;
-fill(
-  body,
-  h(".card.whole", empty("table", "Open a table", invitation, button("Choose a file", choose, { kind: "primary" }))),
-);
+fill(body, whole(empty("table", "Open a table", invitation, button("Choose a file", choose, { kind: "primary" }))));
 
 export default function tables({ main, signal }) {
   fill(main, page);
@@ -56,76 +64,53 @@ async function open([file]) {
   const own = (sheet = new Sheet(file));
   const correct = () => readingDialog(own, start);
   title.textContent = file.name;
-  fill(body, h(".card.whole", loading("Reading the table")));
+  fill(body, whole(loading("Reading the table")));
   try {
-    await own.describe();
-    if (own === sheet) await start();
+    await own.read();
+    if (own === sheet) start();
   } catch (error) {
     const state = failed(error, () => open([file]));
     state.lastChild.append(button("Reading options", correct));
-    if (own === sheet) fill(body, h(".card.whole", state));
+    if (own === sheet) fill(body, whole(state));
   }
 }
 
-async function start() {
-  const { rows, columns } = sheet.description;
-  const recipe = await recipeForm(sheet, train, showAttributes);
-  function showAttributes() {
+function start() {
+  const [own, { rows, columns }] = [sheet, sheet.description];
+  const recipe = recipeForm(sheet, train, showQuestion);
+  function showQuestion() {
+    if (own !== sheet) return;
     fill(
       panels.attributes,
-      attributes(sheet, () => (recipe.update(), showAttributes()), start),
+      attributes(sheet, () => (recipe.update(), showQuestion()), start),
     );
+    if (!panels.landscape.hidden) landscape.show();
   }
   title.textContent = `${sheet.file.name} · ${plural(rows, "row")} · ${plural(columns.length, "column")}`;
   training?.abort();
   landscape?.close();
   landscape = new Landscape(sheet, panels.landscape);
-  showAttributes();
+  showTab("attributes");
+  showQuestion();
   awaitModel();
   fill(body, recipe.element, h(".stack.tabbed", tabs, Object.values(panels)));
-  showTab("attributes");
 }
 
 function awaitModel() {
   forgetPlots(panels.report);
-  fill(
-    panels.report,
-    h(".card.whole", empty("chart", "No model yet", "Choose an outcome and a model on the left, and train it.")),
-  );
-  fill(
-    panels.classify,
-    h(".card.whole", empty("user", "No model yet", "Once a model is trained, type in a patient here to classify.")),
-  );
+  const absent = (symbol, text) => whole(empty(symbol, "No model yet", text));
+  fill(panels.report, absent("chart", "Choose an outcome and a model on the left, and train it."));
+  fill(panels.classify, absent("user", "Once a model is trained, type in a patient here to classify."));
 }
 
 async function train(choices) {
   training?.abort();
-  const [own, { inputs, question }, progress] = [
-    (training = new AbortController()),
-    sheet,
-    h(".stack", { "aria-label": "Progress" }),
-  ];
-  const onProgress = (label, done, total) =>
-    fill(
-      progress,
-      meter(done / total),
-      h(
-        "small",
-        done < total ? `${capital(label)}: ${done} of ${total}` : "Fitting to all rows, and writing the report",
-      ),
-    );
+  const own = (training = new AbortController());
+  const { inputs, question } = sheet;
+  const [progress, onProgress] = steps("Fitting to all rows, and writing the report");
+  const cancel = button("Cancel", () => (own.abort(), awaitModel()));
   awaitModel();
-  fill(
-    panels.report,
-    h(
-      ".card.whole",
-      loading(
-        "Training",
-        progress,
-        button("Cancel", () => (own.abort(), awaitModel())),
-      ),
-    ),
-  );
+  fill(panels.report, whole(loading("Training", progress, cancel)));
   showTab("report");
   try {
     const trained = await sheet.with((fields) =>
@@ -134,6 +119,6 @@ async function train(choices) {
     fill(panels.report, report(trained));
     fill(panels.classify, classify(trained, inputs));
   } catch (error) {
-    if (!isAbort(error)) fill(panels.report, h(".card.whole", failed(error)));
+    if (!isAbort(error)) fill(panels.report, whole(failed(error)));
   }
 }

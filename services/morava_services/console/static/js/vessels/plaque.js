@@ -3,7 +3,7 @@
 import { call, longCall, upload } from "../api.js";
 import { forgetPlots } from "../charts.js";
 import { fill, h } from "../dom.js";
-import { capital, sentence } from "../format.js";
+import { sentence } from "../format.js";
 import { bindKeys } from "../keys.js";
 import {
   acceptDrops,
@@ -16,7 +16,8 @@ import {
   failed,
   isAbort,
   loading,
-  meter,
+  steps,
+  whole,
 } from "../widgets.js";
 import { heading, slider } from "./controls.js";
 import { draw } from "./growth.js";
@@ -81,11 +82,9 @@ export default async function plaque({ main, signal }) {
   async function simulate(anew) {
     asking?.abort();
     asking = new AbortController();
-    const progress = h(".stack");
-    const onProgress = (label, done, total) =>
-      fill(progress, meter(done / total), h("small", `${capital(label)}: ${done} of ${total}`));
+    const [progress, onProgress] = steps();
     if (anew) controls.hidden = true;
-    if (anew || !status.isConnected) fill(results, h(".card.whole", loading("Growing the plaque", progress)));
+    if (anew || !status.isConnected) fill(results, whole(loading("Growing the plaque", progress)));
     else fill(status, h(".spinner"), h("h2.title", "Growing the plaque…"));
     try {
       ({ summary } = await longCall("vessels/plaque", asked, {
@@ -103,14 +102,7 @@ export default async function plaque({ main, signal }) {
       time.value = time.max = summary.years.length - 1;
       await showTime();
     } catch (error) {
-      if (!isAbort(error))
-        fill(
-          results,
-          h(
-            ".card.whole",
-            failed(error, () => simulate(anew)),
-          ),
-        );
+      if (!isAbort(error)) fill(results, whole(failed(error, () => simulate(anew))));
     }
   }
 
