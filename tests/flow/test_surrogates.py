@@ -31,6 +31,12 @@ def sweep(tmp_path_factory):
     return sweep
 
 
+def test_a_case_whose_proportions_are_past_the_limit_fails_alone():
+    design = Design.of_study("pipe", level=0, ranges={"diameter_mm": (0.1, 5), "length_mm": (1, 400)})
+    case = solve_case("pipe", design.parameters(7), design.centre, 0)
+    assert case.summary["parameters"] == design.parameters(7) and "500 times" in case.summary["reason"]
+
+
 def test_the_process_is_scikit_learns_and_its_held_out_predictions_are_refits():
     random = np.random.default_rng(0)
     rows, cases = random.normal(size=(60, 3)), random.normal(size=(20, 3))

@@ -101,14 +101,14 @@ def solve_case(shape: str, parameters: Mapping[str, float], centre: Mapping[str,
     from morava.flow.summary import flow_figures, wall_figures
 
     vessel = shape_named(shape)
-    values = vessel.completed(parameters)
     try:
+        values = vessel.completed(parameters)
         mesh = vessel.mesh(values, level)
         with _ANCHORING:
             start = _anchor(shape, tuple(sorted(centre.items())), level)
         flow = solve_or_stabilise(mesh, Conditions.among(values), start, TOLERANCE)
     except Refused as refusal:
-        return Case({"status": "failed", "reason": str(refusal), "parameters": values}, {})
+        return Case({"status": "failed", "reason": str(refusal), "parameters": vessel.defaults | dict(parameters)}, {})
     summary = (
         {"status": "ok", "parameters": values} | wall_figures(mesh, flow.wss_pa) | flow_figures(flow, vessel.outlets)
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from morava.arrays import Array
-from morava.flow.conditions import ML_MIN_PER_MM3_S, Conditions, check_positive
+from morava.flow.conditions import ML_MIN_PER_MM3_S, Conditions
 from morava.flow.fem import reference
 from morava.flow.mesh import INLET, OUTLET, Mesh
 
@@ -20,7 +20,6 @@ def wall_figures(
     mesh: Mesh, wss_pa: Array, low_shear_pa: float = LOW_SHEAR_PA, counted: Array | None = None
 ) -> dict[str, Any]:
     """The mean and the percentile are by area. `counted` picks the wall nodes that the figures are about."""
-    check_positive("low_shear_pa", low_shear_pa)
     points, faces = mesh.points_mm[mesh.topology.wall_nodes], mesh.topology.wall_faces
     if counted is not None:
         faces = faces[counted[faces].all(axis=1)]

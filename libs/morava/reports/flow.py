@@ -1,6 +1,5 @@
 """A vessel's flow as a picture, and what a surrogate has learned."""
 
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,14 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import TriMesh
 from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
 from matplotlib.tri import Triangulation
 
-from morava import NOTICE
 from morava.arrays import Array
 from morava.flow.fem.reference import FLAT_TRIANGLES
 from morava.flow.fields import Fields, Piece
 from morava.flow.mesh import SYMMETRY
+from morava.reports.pictures import png, titled
 
 _WSS = "Wall shear stress (Pa)"
 
@@ -24,9 +22,7 @@ _WSS = "Wall shear stress (Pa)"
 def flow_picture(fields: Fields) -> bytes:
     """A PNG. A shape shows its wall and its plane of symmetry; a patient's vessel, its wall from three sides."""
     summary, wall, mesh = fields.summary, fields.wall(), fields.mesh
-    figure = Figure(figsize=(13, 8), dpi=110, layout="constrained")
-    figure.supxlabel(NOTICE, fontsize=7, color="grey")
-    figure.suptitle(_caption(summary), fontsize=11)
+    figure = titled(_caption(summary), 13, 8)
     shear = ScalarMappable(Normalize(0, summary["wss_p99_pa"]), "turbo")
     if mesh.copies > 1:
         panels = figure.subplots(2, 2).ravel()
@@ -48,7 +44,7 @@ def flow_picture(fields: Fields) -> bytes:
             _wall(axes, wall, np.array([across, longest, np.cross(across, longest)]), shear, summary)
             axes.set(title=title, xlabel="mm", aspect="equal", adjustable="datalim")
         figure.colorbar(shear, ax=panels, label=f"{_WSS}; flow extensions in grey", extend="max", shrink=0.7)
-    return _png(figure)
+    return png(figure)
 
 
 def _caption(summary: Mapping[str, Any]) -> str:
@@ -88,10 +84,9 @@ def explanation_picture(shape: str, values: Mapping[str, Array], contributions: 
     """For each parameter, the mean and spread of its contribution to the peak against its value (thesis 4.2.5)."""
     names = sorted(contributions, key=lambda name: -np.abs(contributions[name]).mean())
     rows = -(-len(names) // 4)
-    figure = Figure(figsize=(12, 2.3 * rows + 0.7), dpi=90, layout="constrained")
-    figure.suptitle(f"What moves the {shape}'s peak wall shear stress: Shapley contributions, with mean and spread")
+    title = f"What moves the {shape}'s peak wall shear stress: Shapley contributions, with mean and spread"
+    figure = titled(title, 12, 2.3 * rows + 0.7, dpi=90)
     figure.supylabel("Contribution (Pa)", fontsize=10)
-    figure.supxlabel(NOTICE, fontsize=7, color="grey")
     panels = figure.subplots(rows, 4, sharey=True, squeeze=False).ravel()
     for axes, name in zip(panels, names, strict=False):
         x, y = values[name], contributions[name]
@@ -104,9 +99,4 @@ def explanation_picture(shape: str, values: Mapping[str, Array], contributions: 
         axes.set_xlabel(name)
     for axes in panels[len(names) :]:
         axes.set_visible(False)
-    return _png(figure)
-
-
-def _png(figure: Figure) -> bytes:
-    figure.savefig(buffer := io.BytesIO(), format="png")
-    return buffer.getvalue()
+    return png(figure)

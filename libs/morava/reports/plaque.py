@@ -1,6 +1,5 @@
 """Pictures of plaque growth, as PNG."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +8,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from morava import NOTICE
+from morava.reports.pictures import png, titled
 
 if TYPE_CHECKING:
     from morava.plaque.simulation import Simulation
@@ -37,7 +35,7 @@ def simulation_pictures(simulation: "Simulation") -> dict[str, bytes]:
 
 
 def calibration_picture(result: Mapping[str, Any]) -> bytes:
-    figure, sections, verdicts = _figure(_title(result), 12, 5), result["sections"], result["identifiability"]
+    figure, sections, verdicts = titled(_title(result), 12, 5), result["sections"], result["identifiability"]
     fit, bars = figure.subplots(1, 2)
     fit.plot(sections["position_mm"], sections["simulated_pct"], "x-", label="calibrated")
     _measured(fit, sections)
@@ -48,11 +46,11 @@ def calibration_picture(result: Mapping[str, Any]) -> bytes:
     bars.set(xlabel="Uncertainty left (% of that of its range)", xlim=(0, 100))
     handles = [Patch(color=colour, label=status) for status, colour in _STATUS_COLOURS.items()]
     bars.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-    return _png(figure)
+    return png(figure)
 
 
 def fit_picture(summary: Mapping[str, Any]) -> bytes:
-    figure = _figure(f"Plaque model: {summary['model']}", 10, 5)
+    figure = titled(f"Plaque model: {summary['model']}", 10, 5)
     measured = [row["measured"] for row in summary["predictions"]]
     panels = ("fitted", "Fitted", "fit_error"), ("held_out", "Left out", "held_out_error")
     for axes, (column, title, error) in zip(figure.subplots(1, 2), panels, strict=True):
@@ -61,7 +59,7 @@ def fit_picture(summary: Mapping[str, Any]) -> bytes:
         title += f": error {summary[error]:.3g}; the mean's {summary['baseline_error']:.3g}"
         axes.set(xlabel="Measured (%)", ylabel="Predicted (%)", title=title)
         axes.grid(alpha=0.3)
-    return _png(figure)
+    return png(figure)
 
 
 def forecast_picture(records: Sequence[Mapping[str, Any]]) -> bytes:
@@ -69,7 +67,7 @@ def forecast_picture(records: Sequence[Mapping[str, Any]]) -> bytes:
     shown, doubt = records[:MOST_FORECASTS], "" if records[0]["better_than_mean"] else "; no better than the mean"
     columns = min(len(shown), 3)
     rows = -(-len(shown) // columns)
-    figure = _figure(f"Forecast with its {records[0]['level']:.0%} band{doubt}", 2.5 + 3.5 * columns, 1 + 3 * rows)
+    figure = titled(f"Forecast with its {records[0]['level']:.0%} band{doubt}", 2.5 + 3.5 * columns, 1 + 3 * rows)
     for place, record in enumerate(shown, start=1):
         course = record["course"]
         axes = figure.add_subplot(
@@ -78,17 +76,17 @@ def forecast_picture(records: Sequence[Mapping[str, Any]]) -> bytes:
         axes.fill_between(course["years"], course["low_pct"], course["high_pct"], alpha=0.2)
         axes.plot(course["years"], course["stenosis_pct"])
         axes.grid(alpha=0.3)
-    return _png(figure)
+    return png(figure)
 
 
 def _stenosis(summary: Mapping[str, Any]) -> bytes:
-    figure, years = _figure(_title(summary), 8, 5), summary["years"]
+    figure, years = titled(_title(summary), 8, 5), summary["years"]
     axes, colours = figure.add_subplot(), ScalarMappable(Normalize(0, years[-1] or 1), "plasma")
     for at in np.unique(np.linspace(0, len(years) - 1, 7).round().astype(int)):
         axes.plot(summary["position_mm"], summary["stenosis_pct"][at], color=colours.to_rgba(years[at]))
     figure.colorbar(colours, ax=axes, label="Years")
     _measured(axes, summary["sections"])
-    return _png(figure)
+    return png(figure)
 
 
 def _measured(axes: Axes, sections: Mapping[str, Any]) -> None:
@@ -105,7 +103,7 @@ def _maps(simulation: "Simulation") -> bytes:
     """The endothelium, cut open and laid flat."""
     from morava.plaque.fields import endothelium
 
-    figure, fields = _figure(_title(simulation.summary), 9, 9), endothelium(simulation)
+    figure, fields = titled(_title(simulation.summary), 9, 9), endothelium(simulation)
     vessel, along = simulation.artery.case.vessel, simulation.artery.lumen.along_mm
     bend = vessel.bend(along)
     bent = np.abs(bend) * vessel.radii(along) > 0.03
@@ -117,13 +115,13 @@ def _maps(simulation: "Simulation") -> bytes:
         axes.set(ylabel="Angle (degrees)", yticks=range(0, 361, 90))
         figure.colorbar(image, label=label)
     axes.set_xlabel(f"{_ALONG}; dots mark a bend's inner wall")
-    return _png(figure)
+    return png(figure)
 
 
 def _vessel(simulation: "Simulation") -> bytes:
     from morava.plaque.fields import corners_mm
 
-    figure, wall = _figure(_title(simulation.summary), 8, 6), simulation.growth.walls[-1]
+    figure, wall = titled(_title(simulation.summary), 8, 6), simulation.growth.walls[-1]
     points = corners_mm(simulation.artery.case.vessel, wall.radii_mm[..., :1])[:, :, 0]
     points = np.concatenate([points, points[:, :1]], axis=1)
     grown = simulation.artery.wall.lumen_mm - wall.lumen_mm
@@ -136,20 +134,8 @@ def _vessel(simulation: "Simulation") -> bytes:
     axes.locator_params(nbins=4)
     axes.view_init(35, 150)
     figure.colorbar(ScalarMappable(scale, "YlOrRd"), ax=axes, label="New plaque (mm)", shrink=0.7)
-    return _png(figure)
+    return png(figure)
 
 
 def _title(summary: Mapping[str, Any]) -> str:
     return summary["name"] + " (synthetic)" * summary["synthetic"]
-
-
-def _figure(title: str, width: float, height: float) -> Figure:
-    figure = Figure(figsize=(width, height), dpi=110, layout="constrained")
-    figure.suptitle(title, parse_math=False)
-    figure.supxlabel(NOTICE, fontsize=7, color="grey")
-    return figure
-
-
-def _png(figure: Figure) -> bytes:
-    figure.savefig(buffer := io.BytesIO(), format="png")
-    return buffer.getvalue()

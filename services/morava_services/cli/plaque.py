@@ -12,6 +12,7 @@ from morava.errors import Refused
 from morava.plaque import SHIPPED
 from morava_services.cli import plaque_text
 from morava_services.cli.callers import caller
+from morava_services.cli.flow_options import Server
 from morava_services.cli.plaque_calibrate import calibrate
 from morava_services.cli.plaque_options import CaseName, Picture, check_picture, reading_message, source
 from morava_services.cli.table_options import ReadingFields, bundled, pairs
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from morava_services.runtime.callers import Local, Remote
 
 app = group("Fit, forecast, simulate and calibrate the growth of plaque.")
-
-Server = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run on this `simulation` service's gRPC port.")]
 
 
 @app.command()
