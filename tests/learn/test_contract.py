@@ -6,16 +6,16 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from morava.learn.bayes import NaiveBayes
 from morava.learn.c45 import C45Tree
-from morava.learn.discretisation import DISCRETISERS, Discretiser
+from morava.learn.discretisation import DISCRETISERS
 from morava.learn.extreme import InformationExtreme
+from morava.learn.forest import ForestClassifier, ForestRegressor
 from morava.learn.hyperplane import MinimumErrorHyperplane
-from morava.learn.imputation import IMPUTERS, Imputer
+from morava.learn.imputation import IMPUTERS
 from morava.learn.logical import LogicalAnalysis
 from morava.learn.networks import FeedForwardClassifier, FeedForwardRegressor, ProbabilisticNetwork
-from morava.learn.rankings import RANKINGS, RankSelector
+from morava.learn.rankings import RANKINGS
 from morava.learn.recipe import Recipe
-from morava.learn.selection import RankSumSelector
-from morava.learn.subsets import CorrelationSelector, WrapperSelector
+from morava.learn.transformers import CorrelationSelector, Discretiser, Imputer, RankSelector, WrapperSelector
 from morava.learn.validated import ValidatedClassifier, ValidatedRegressor
 
 ESTIMATORS = [
@@ -26,6 +26,8 @@ ESTIMATORS = [
     FeedForwardClassifier(epochs=40),
     FeedForwardRegressor((4, 3), epochs=60),
     ProbabilisticNetwork(),
+    ForestClassifier(3),
+    ForestRegressor(3),
     MinimumErrorHyperplane(),
     LogicalAnalysis(rules=6),
     LogicalAnalysis(voting="equal"),
@@ -34,7 +36,6 @@ ESTIMATORS = [
     *map(Imputer, IMPUTERS),
     *map(Discretiser, DISCRETISERS),
     *(RankSelector(method, 2) for method in RANKINGS),
-    RankSumSelector(2),
     CorrelationSelector(),
     WrapperSelector(Ridge(), folds=2),
     ValidatedClassifier(Recipe("naive-bayes", {"discretise": None})),

@@ -6,10 +6,12 @@ import sys
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from morava.errors import Refused
 from morava.learn.classifiers import ESTIMATORS, export, fit_scorers
 from morava.learn.export import VOTE_FLOOR, formula_of
+from morava.learn.forest import ForestClassifier, ForestRegressor
 from morava.learn.formula import softmax
 from morava.learn.methods import candidates
 from morava.learn.scorer import Scorer
@@ -42,10 +44,10 @@ def fitted_and_formula(name, problems, classes):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", ["logistic", "knn", "forest", "boosting"])
+@pytest.mark.parametrize("name", ["logistic", "knn", "boosting"])
 def test_a_formula_gives_scikit_learns_probabilities(name, classes, problems):
     fitted, scores, unseen = fitted_and_formula(name, problems, classes)
-    found = np.exp(scores) - VOTE_FLOOR if name in ("knn", "forest") else softmax(scores)
+    found = np.exp(scores) - VOTE_FLOOR if name == "knn" else softmax(scores)
     assert found == pytest.approx(fitted.predict_proba(unseen), abs=1e-7)
 
 
@@ -58,10 +60,22 @@ def test_a_formula_gives_scikit_learns_classes(name, classes, problems):
         assert scores[:, 1] == pytest.approx(fitted.decision_function(unseen))
 
 
-@pytest.mark.parametrize("name", ["linear", "svm", "knn", "tree", "forest", "boosting"])
+@pytest.mark.parametrize("name", ["linear", "svm", "knn", "tree", "boosting"])
 def test_a_formula_gives_scikit_learns_numbers(name, problems):
     fitted, scores, unseen = fitted_and_formula(name, problems, 0)
     assert scores[:, 0] == pytest.approx(fitted.predict(unseen), abs=1e-7)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_the_forest_is_scikit_learns_tree_for_tree(classes, problems):
+    rows, targets = problems[classes]
+    settings = {"n_estimators": 10, "min_samples_leaf": 2, "max_features": 0.3, "max_samples": 80, "random_state": 5}
+    kinds = (ForestClassifier, RandomForestClassifier) if classes else (ForestRegressor, RandomForestRegressor)
+    ours, theirs = (kind(**settings).fit(rows[::2], targets[::2]) for kind in kinds)
+    if classes:
+        assert np.exp(ours.formula_.scores(rows)) - VOTE_FLOOR == pytest.approx(theirs.predict_proba(rows), abs=1e-9)
+    else:
+        assert ours.predict(rows) == pytest.approx(theirs.predict(rows))
 
 
 def test_running_a_stored_model_needs_only_numpy():

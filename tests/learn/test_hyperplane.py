@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import RidgeClassifier
 
-from morava.learn.hyperplane import MinimumErrorHyperplane, fewest_errors
+from morava.learn.hyperplane import MinimumErrorHyperplane
 from morava.learn.landscape import Landscape
+from morava.learn.planes import fewest_errors
 
 
 def errors(rows, positive, weights):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 from sklearn.impute import SimpleImputer
 
-from morava.learn.discretisation import DISCRETISERS, Discretiser, chi_merge, cut_points
-from morava.learn.imputation import Imputer
+from morava.learn.discretisation import DISCRETISERS, chi_merge, cut_points
 from morava.learn.recipe import Recipe
+from morava.learn.transformers import Discretiser, Imputer
 from rigs.weka import weka, write_arff
 
 

@@ -7,9 +7,10 @@ from sklearn.metrics import mutual_info_score
 from sklearn.tree import DecisionTreeRegressor
 
 from morava.errors import Refused
-from morava.learn.rankings import RankSelector, f_test_order, overlap, rrelieff, variance_reduction
-from morava.learn.selection import RankSumSelector, binned_columns, information_gain, mrmr_order, relieff
-from morava.learn.subsets import CorrelationSelector, WrapperSelector, best_subset
+from morava.learn.rankings import f_test_order, overlap, rrelieff, variance_reduction
+from morava.learn.selection import binned_columns, information_gain, mrmr_order, relieff
+from morava.learn.subsets import best_subset
+from morava.learn.transformers import CorrelationSelector, RankSelector, WrapperSelector
 from rigs.weka import relief_weights, write_arff
 
 
@@ -71,7 +72,9 @@ def test_the_rank_sum_adds_the_three_ranks(problems):
     rows, labels = problems[3]
     sums = rankdata(-relieff(rows, labels)) + rankdata(-information_gain(rows, labels))
     sums[mrmr_order(rows, labels)] += np.arange(1, 14)
-    assert set(RankSumSelector(4).fit(rows, labels).get_support(indices=True)) == set(sums.argsort(kind="stable")[:4])
+    assert set(RankSelector("rank-sum", 4).fit(rows, labels).get_support(indices=True)) == set(
+        sums.argsort(kind="stable")[:4]
+    )
 
 
 def test_variance_reduction_is_a_stumps_r_squared(problems):

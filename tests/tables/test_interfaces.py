@@ -99,6 +99,12 @@ def test_the_service_and_the_help_load_nothing_heavy():
     assert all(name in shown and name in DOCS for name in (*METHODS, *SELECTORS))
 
 
+def test_only_fitting_loads_scikit_learn():
+    code = "import sys, morava.tables.ranking, morava.tables.explanation; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"sklearn", "scipy.stats", "numba"} & set(loaded)
+
+
 def test_the_manuals_model_explains_itself_and_writes_inert_answers(tmp_path):
     frame = clinic(30)
     frame.to_excel(tmp_path / "visits.xlsx", index=False)

@@ -67,6 +67,23 @@ def test_odd_values_are_flagged(logistic):
     ]
 
 
+def test_a_dash_is_a_result_where_the_model_learnt_it_and_else_a_blank():
+    frame = clinic().assign(smoker=lambda frame: frame.smoker.map({"yes": "+", "no": "-"}))
+    model = TableModel.train(
+        Study.of(from_frame(frame), Question("stay", features=["smoker", "ward"])), Recipe("linear")
+    )
+    minus, plus = (predict(model, typed_case(model, {"smoker": sign, "ward": "-"}), 0)[0] for sign in "-+")
+    assert minus["flags"] == ["ward: blank"] and plus["prediction"] > minus["prediction"] + 1
+
+
+@pytest.mark.parametrize("patients", [17, 18, 19, 20])
+def test_least_squares_on_indicators_gives_a_blank_category_a_sane_number(patients):
+    study = Study.of(from_frame(clinic(20)[: 2 * patients]), Question("stay", exclude=["outcome"]))
+    model = TableModel.train(study, Recipe("linear", {"alpha": 0}))
+    (record,) = predict(model, typed_case(model, {"age": "60"}), 0)
+    assert study.targets.min() < record["prediction"] < study.targets.max()
+
+
 def holds(condition, row):
     """Reads a printed condition as a person would."""
     if found := re.fullmatch(r"(.+?) is (not )?(.+)", condition):

@@ -42,6 +42,10 @@ FORMS = {
     "footer": CLEAN + "Total,,232,1259.91,\n\nSource: the ward\n",
     "header again": CLEAN.replace("009", f"{HEAD}\n009"),
     "n/a": CLEAN.replace(",,", ",N/A,"),
+    "a dash": CLEAN.replace(",,", ",-,"),
+    "a formula's error": CLEAN.replace(",,", ",#DIV/0!,"),
+    "the greatest float": CLEAN.replace(",,", ",1.797e308,"),
+    "statistics": CLEAN + "Mean,,58,419.97,\nSD,,9.8,705.5,\nMax,,70,1234.5,\n",
     "a limit": CLEAN.replace("0.01", "<0.01"),
     "a limit with a comma": EUROPEAN.replace("0,01", "< 0,01"),
     "a unit": CLEAN.replace("25.4", "25.4 mg/L"),
@@ -125,6 +129,11 @@ def test_what_was_understood_can_be_corrected():
         (["AA", "Aa", "aa"] * 4, "nominal", 3),
         (["<40", "40-59", ">=60"] * 4, "nominal", 3),
         (["1", "2", "2a", "3", "1", "3"] * 4, "nominal", 4),
+        (["-", "+", "++"] * 4, "nominal", 3),
+        (["-", "1+"] * 6, "nominal", 2),
+        (["-", "yes", "no"] * 4, "nominal", 2),
+        ([f"P{number:03}" for number in range(30)] * 3, "id", 30),
+        ([f"C{number}" for number in range(100, 700, 20)] * 3, "nominal", 30),
         (["True", "False"] * 6, "nominal", 2),
         ([*"123456789", "haemolysed"], "numeric", 9),
         ([f"seen by {letter}" for letter in "abcdefghijkl"], "text", 12),
@@ -135,6 +144,26 @@ def test_a_columns_kind_follows_its_cells(values, kind, distinct):
     text = "\n".join(["n,c", *(f"0.5,{value}" for value in values)])
     column = describe(read_table(text.encode()))["columns"][1]
     assert (column["kind"], column["distinct"]) == (kind, distinct)
+
+
+def test_a_workbooks_numbers_stay_numbers_beside_text_with_a_decimal_comma():
+    book, gravities = openpyxl.Workbook(), [1.015, 1.021, 1.032, 1.004, 1.011, 1.017]
+    for row in (["ward", "gravity"], [None, "-"], *(["East", value] for value in [*gravities, "<1,5"])):
+        book.active.append(row)
+    book.save(saved := io.BytesIO())
+    assert read_table(saved.getvalue()).columns[1].values.tolist() == [*gravities, 1.5]
+
+
+def test_a_limit_far_down_a_large_file_does_not_turn_decimals_into_thousands():
+    """pandas reads a piece at a time, so the column comes as floats and then as texts."""
+    rows = [";".join([cell] * 100) for cell in ["2,5", "1,234"] * 4_500]
+    table = read_table("\n".join([*rows, "<0,01" + rows[0][3:]]).encode(), Reading(header=0))
+    assert set(table.columns[0].values) == {2.5, 1.234, 0.01}
+
+
+@pytest.mark.parametrize("last", ["Total hip,60,yes", ",60,average"])
+def test_a_last_patient_is_not_taken_for_a_total(last):
+    assert len(read_table(f"operation,age,pain\nknee,50,no\nhip,55,average\n{last}\n".encode())) == 3
 
 
 def test_a_table_of_words_has_a_header_only_if_its_first_row_does_not_recur():

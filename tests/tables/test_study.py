@@ -26,6 +26,8 @@ def test_a_repeating_id_without_a_name_marks_patients_and_a_site_does_not(data):
     wisconsin = Study.of(read_table(data / "tables" / "uci" / "breast-cancer-wisconsin.data"), Question("last"))
     assert (wisconsin.summary["patients"], wisconsin.outcome.positive) == (645, "4")
     assert study_of(clinic().drop(columns="Patient ID").assign(site_id=np.arange(180) % 3)).patient_column is None
+    coded = clinic().drop(columns="Patient ID").assign(code=[f"P{row // 2}" for row in range(180)])
+    assert study_of(coded).patient_column == "code"
     assert study_of(clinic(), patient="none").summary["patients"] == 180
 
 
@@ -113,6 +115,9 @@ def test_every_selector_finds_age(study, method):
         ({"target": "ward"}, {"model": "hyperplane"}, "two classes"),
         ({}, {"model": "svm", "settings": {"kernel": "poly"}}, "choose from C, gamma"),
         ({}, {"model": "knn", "settings": {"n_neighbors": -1}}, "n_neighbors"),
+        ({}, {"model": "knn", "settings": {"n_neighbors": 150}, "select": "best-first-forward"}, "wrapped model"),
+        ({}, {"model": "mlp", "settings": {"hidden": [4, np.inf]}}, "finite"),
+        ({}, {"model": "naive-bayes", "settings": {"smoothing": -1}}, "0 or more"),
         ({}, {"model": "info-extreme", "settings": {"order": ["alive", "x"]}}, "no class 'x'"),
     ],
 )

@@ -3,8 +3,10 @@
 import numpy as np
 
 from morava.arrays import Array
-from morava.learn.discretisation import DISCRETISERS, cut_points, padded
-from morava.learn.estimator import FormulaClassifier, check_choice
+from morava.errors import Refused
+from morava.learn.choices import check_choice
+from morava.learn.discretisation import DISCRETISERS, cut_table
+from morava.learn.estimator import FormulaClassifier
 from morava.learn.formula import Formula, bins
 
 
@@ -20,11 +22,13 @@ class NaiveBayes(FormulaClassifier):
 
     def _learn(self, rows: Array, labels: Array) -> Formula:
         check_choice("discretiser", self.discretise, (None, *DISCRETISERS))
+        if self.smoothing < 0:
+            raise Refused(f"the smoothing is {self.smoothing}; give 0 or more")
         sizes = np.bincount(labels)
         gaussian = ((rows > rows.min(axis=0)) & (rows < rows.max(axis=0))).any(axis=0) & (self.discretise is None)
         smooth, counted = rows[:, gaussian], rows[:, ~gaussian]
         members = [smooth[labels == label] for label in range(len(sizes))]
-        cuts = padded([cut_points(column, labels, self.discretise or "mdl") for column in counted.T])
+        cuts = cut_table(counted, labels, self.discretise or "mdl")
         shape = (len(cuts), cuts.shape[1] + 1, len(sizes))
         cells = (np.arange(shape[0]) * shape[1] + bins(cuts, counted)) * shape[2] + labels[:, None]
         counts = np.bincount(cells.ravel(), minlength=int(np.prod(shape))).reshape(shape)

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import betaincinv, xlogy
 
 from morava.arrays import Array
-from morava.learn.estimator import FormulaClassifier, check_choice
+from morava.learn.choices import check_choice
+from morava.learn.estimator import FormulaClassifier
 from morava.learn.folds import deal_folds
 from morava.learn.formula import Formula
 from morava.learn.nodes import node_table

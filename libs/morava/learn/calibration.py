@@ -25,13 +25,13 @@ def calibrate(scores: Array, labels: Array) -> Array:
     wanted = np.asfortranarray(wanted)
     prior = np.append(1.0, np.zeros(classes))
 
-    def loss(weights: Array) -> float:
+    def fit_at(weights: Array) -> tuple[float, Array]:
         chances = softmax(weights[0] * gaps + weights[1:])
-        return -(wanted * np.log(chances + 1e-300)).sum() + 0.05 * ((weights - prior) ** 2).sum()
+        return -(wanted * np.log(chances + 1e-300)).sum() + 0.05 * ((weights - prior) ** 2).sum(), chances
 
     weights = np.append(0.0, np.log(wanted.mean(axis=0) * classes + 1e-9))
+    loss, chances = fit_at(weights)
     for _ in range(100):
-        chances = softmax(weights[0] * gaps + weights[1:])
         centred = gaps - (chances * gaps).sum(axis=1, keepdims=True)
         gradient = np.append(((chances - wanted) * gaps).sum(), (chances - wanted).sum(axis=0)) + (weights - prior) / 10
         curvature = np.eye(classes + 1) / 10
@@ -45,13 +45,13 @@ def calibrate(scores: Array, labels: Array) -> Array:
             step = np.append(0, -np.linalg.solve(curvature[1:, 1:], gradient[1:]))
         # Where the probabilities saturate, the curvature vanishes and a full step would overshoot far.
         step /= max(1, np.abs(step[0] * gaps + step[1:]).max() / _LONGEST_STEP)
-        before = loss(weights)
-        while (far := np.abs(step).max() > 1e-4) and loss(weights + step) > before:
+        while (far := np.abs(step).max() > 1e-4) and (tried := fit_at(weights + step))[0] > loss:
             step /= 2
         weights = weights + step
         weights[0] = max(weights[0], 0)
         if not far:
             break
+        loss, chances = tried
     return weights
 
 

@@ -19,8 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 from morava.arrays import Array
 from morava.errors import Refused
 from morava.learn.nodes import sklearn_nodes
+from morava.learn.rankings import ranked
 from morava.learn.scorer import Scorer, Weights
-from morava.learn.selection import RankSumSelector
 
 SELECTED_FEATURES = 25
 
@@ -44,7 +44,7 @@ def fit_scorers(names: Sequence[str], features: Array, labels: Array, seed: int 
         raise Refused(
             f"{labels.sum()} positive and {(~labels).sum()} negative cases are too few to learn from; add images"
         )
-    columns = RankSumSelector(SELECTED_FEATURES).fit(features, labels).get_support(indices=True)
+    columns = np.flatnonzero(ranked("rank-sum", features.astype(float), labels)[1] <= SELECTED_FEATURES)
     scaler = StandardScaler().fit(features[:, columns])
     smote = SMOTE(k_neighbors=min(5, rarer - 1), random_state=seed)
     rows, classes = smote.fit_resample(scaler.transform(features[:, columns]), labels.astype(int))

@@ -1,16 +1,10 @@
 """Cutting numbers into intervals by their classes: 1R, entropy with the MDL stop, and ChiMerge (thesis 3.1)."""
 
-from collections.abc import Callable, Sequence
-from typing import Self
+from collections.abc import Callable
 
 import numpy as np
-from scipy.special import chdtri, xlogy
-from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import validate_data
 
 from morava.arrays import Array
-from morava.learn.estimator import Supervised, check_choice, class_numbers
-from morava.learn.formula import bins
 
 MAX_START_INTERVALS = 256
 """A column with more distinct values starts from this many equally filled intervals."""
@@ -49,6 +43,8 @@ def entropy_mdl(counts: Array) -> list[int]:
 
 def chi_merge(counts: Array, significance: float = 0.05) -> list[int]:
     """Kerber: merge the most alike neighbours, until all differ by the chi-squared test."""
+    from scipy.special import chdtri
+
     starts, counts, threshold = np.arange(len(counts)), counts.astype(float), chdtri(counts.shape[1] - 1, significance)
     while len(counts) > 1:
         first, second = counts[:-1], counts[1:]
@@ -67,24 +63,6 @@ def chi_merge(counts: Array, significance: float = 0.05) -> list[int]:
 DISCRETISERS: dict[str, Callable[[Array], list[int]]] = {"1r": one_r, "mdl": entropy_mdl, "chimerge": chi_merge}
 
 
-class Discretiser(OneToOneFeatureMixin, TransformerMixin, Supervised):  # type: ignore[misc]
-    """Replaces each number by its interval's index. `cuts_` is (columns, most), padded with infinity."""
-
-    def __init__(self, method: str = "mdl") -> None:
-        self.method = method
-
-    def fit(self, X: Array, y: Array) -> Self:
-        check_choice("discretiser", self.method, DISCRETISERS)
-        X, y = validate_data(self, X, y, dtype=float)
-        labels = class_numbers(y)[1]
-        self.cuts_ = padded([cut_points(column, labels, self.method) for column in X.T])
-        return self
-
-    def transform(self, X: Array) -> Array:
-        cases = self._cases(X)
-        return bins(self.cuts_, cases).astype(float)
-
-
 def cut_points(column: Array, labels: Array, method: str) -> Array:
     """A column of two values is discrete already, and keeps its one cut."""
     values, places = np.unique(column, return_inverse=True)
@@ -99,7 +77,9 @@ def cut_points(column: Array, labels: Array, method: str) -> Array:
     return middles[starts[DISCRETISERS[method](np.add.reduceat(counts, starts))] - 1]
 
 
-def padded(cuts: Sequence[Array]) -> Array:
+def cut_table(rows: Array, labels: Array, method: str) -> Array:
+    """Each column's cut points: (columns, most), padded with infinity."""
+    cuts = [cut_points(column, labels, method) for column in rows.T]
     table = np.full((len(cuts), max(map(len, cuts), default=0)), np.inf)
     for row, own in zip(table, cuts, strict=True):
         row[: len(own)] = own
@@ -108,5 +88,7 @@ def padded(cuts: Sequence[Array]) -> Array:
 
 def _bits(counts: Array) -> Array:
     """Entropy times size, along the last axis."""
+    from scipy.special import xlogy
+
     sizes = counts.sum(axis=-1)
     return (xlogy(sizes, sizes) - xlogy(counts, counts).sum(axis=-1)) / np.log(2)

@@ -1,6 +1,5 @@
 """scikit-learn's interface round a Formula, for the learners that no library has."""
 
-from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -74,8 +73,3 @@ def class_numbers(targets: Array) -> tuple[Array, Array]:
     if len(classes) < 2:
         raise Refused("the rows hold only one class, so there is nothing to tell apart")
     return classes, labels
-
-
-def check_choice(what: str, value: object, choices: Collection[object]) -> None:
-    if value not in choices:
-        raise Refused(f"there is no {what} {value!r}; choose from {', '.join(map(str, choices))}")

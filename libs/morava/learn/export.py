@@ -1,20 +1,10 @@
 """Fitted scikit-learn estimators as Formulas."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.svm import SVC, SVR
-from sklearn.tree import DecisionTreeRegressor
 
 from morava.arrays import Array
 from morava.learn.formula import Formula, two_sided
@@ -25,32 +15,36 @@ VOTE_FLOOR = np.array(0.003)
 
 def formula_of(fitted: Any, rows: Array, targets: Array) -> Formula:
     """For an estimator that was fitted to `rows` and `targets`."""
-    classes = is_classifier(fitted)
+    classes = hasattr(fitted, "classes_")
     votes = {"floor": VOTE_FLOOR} if classes else {}
     sides = two_sided if classes else np.asarray
-    match fitted:
-        case LogisticRegression() | RidgeClassifier() | Ridge():
+    match type(fitted).__name__:  # By name, so that only the estimator in use is loaded.
+        case "LogisticRegression" | "RidgeClassifier" | "Ridge":
             slopes, intercepts = np.atleast_2d(fitted.coef_).T, np.atleast_1d(fitted.intercept_)
             return Formula("linear", {"slopes": sides(slopes), "intercepts": sides(intercepts)})
-        case SVR():
+        case "SVR":
             return Formula("kernel", _kernel(fitted, fitted.dual_coef_.T, fitted.intercept_))
-        case SVC():
+        case "SVC":
             return Formula("duels", _duels(fitted))
-        case KNeighborsClassifier() | KNeighborsRegressor():
+        case "KNeighborsClassifier" | "KNeighborsRegressor":
             outputs = (targets[:, None] == fitted.classes_).astype(float) if classes else targets[:, None]
-            count, weighted = np.array(min(fitted.n_neighbors, len(rows))), np.array(fitted.weights == "distance")
+            count, weighted = np.array(min(int(fitted.n_neighbors), len(rows))), np.array(fitted.weights == "distance")
             weights = {"rows": rows, "outputs": outputs, "count": count, "weighted": weighted}
             return Formula("neighbours", weights | votes)
-        case DecisionTreeRegressor() | RandomForestClassifier() | RandomForestRegressor():
-            trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
-            nodes = sklearn_nodes(trees)
-            mean = {"value": nodes["value"] / len(trees), "intercepts": np.array(0.0), "single": np.array(True)}
-            return Formula("trees", nodes | mean | votes)
-        case HistGradientBoostingClassifier() | HistGradientBoostingRegressor():
+        case "DecisionTreeRegressor":
+            return mean_of_trees([fitted.tree_], votes=False)
+        case "HistGradientBoostingClassifier" | "HistGradientBoostingRegressor":
             nodes = _boosted_nodes(fitted)
             total = {"value": sides(nodes["value"]), "intercepts": sides(fitted._baseline_prediction[0])}
             return Formula("trees", nodes | total | {"single": np.array(False)})
     return fitted.formula_
+
+
+def mean_of_trees(trees: Sequence[Any], votes: bool) -> Formula:
+    """From the `tree_` of each of scikit-learn's trees, whose leaves hold `votes` or numbers."""
+    nodes = sklearn_nodes(trees)
+    mean = {"value": nodes["value"] / len(trees), "intercepts": np.array(0.0), "single": np.array(True)}
+    return Formula("trees", nodes | mean | ({"floor": VOTE_FLOOR} if votes else {}))
 
 
 def _kernel(fitted: Any, slopes: Array, intercepts: Array) -> dict[str, Array]:

@@ -87,6 +87,8 @@ def _race(
         for index, scores in running.items():
             formula = _fit(options[index], preparation, rows, taught, classes, recipe.seed)[1]
             own = formula.scores(_view(options[index], preparation, unseen))
+            if not np.isfinite(own).all():
+                raise Refused(f"{options[index].method} gives no number with {dict(options[index].settings)}")
             scores.append(_all_classes(own, np.unique(taught), classes) if classes else own)
         if len(running) > 1:
             losses = {index: _losses(np.vstack(scores), goals[held]) for index, scores in running.items()}

@@ -1,59 +1,35 @@
 """Filling blanks from the training rows alone (thesis 3.1)."""
 
-from typing import Self
-
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.learn.estimator import check_choice
+from morava.learn.choices import check_choice
 from morava.learn.preparation import filled
 
 IMPUTERS = ("median", "mean", "constant", "per-class", "predicted")
 
 
-class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Fills blanks by the `median`, the `mean`, a `constant`, or as `predicted` by a ridge regression on the rest.
+def impute(
+    rows: Array, labels: Array | None = None, strategy: str = "median", constant: float = 0.0
+) -> tuple[Array, Array, Array]:
+    """The rows without blanks, and the fill and slopes with which `filled` does the same for new rows.
 
-    `per-class` gives a training row its own class's median in `fit_transform`. A new row's class is unknown, so
-    `transform` gives it the overall median.
+    `predicted` is by a ridge regression on the other columns. `per-class` gives each of these rows its own class's
+    median. A new row's class is unknown, so it gets the overall median.
     """
-
-    def __init__(self, strategy: str = "median", constant: float = 0.0) -> None:
-        self.strategy = strategy
-        self.constant = constant
-
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        check_choice("imputer", self.strategy, IMPUTERS)
-        X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
-        self.fill_ = np.full(X.shape[1], float(self.constant))
-        if self.strategy != "constant":
-            self.fill_ = _typical(X, self.fill_, median=self.strategy in ("median", "per-class"))
-        self.slopes_ = _regressions(X, self.fill_) if self.strategy == "predicted" else np.zeros((0, 0))
-        return self
-
-    def transform(self, X: Array) -> Array:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
-        return filled(X, self.fill_, self.slopes_)
-
-    def fit_transform(self, X: Array, y: Array | None = None) -> Array:
-        rows = validate_data(self.fit(X), X, dtype=float, ensure_all_finite="allow-nan", reset=False, copy=True)
-        if self.strategy == "per-class":
-            if y is None:
-                raise Refused("per-class imputation needs the classes")
-            labels = np.asarray(y)
-            for own in (labels == label for label in np.unique(labels)):
-                rows[own] = filled(rows[own], _typical(rows[own], self.fill_, median=True), self.slopes_)
-        return filled(rows, self.fill_, self.slopes_)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    check_choice("imputer", strategy, IMPUTERS)
+    fill = np.full(rows.shape[1], float(constant))
+    if strategy != "constant":
+        fill = _typical(rows, fill, median=strategy in ("median", "per-class"))
+    slopes = _regressions(rows, fill) if strategy == "predicted" else np.zeros((0, 0))
+    if strategy == "per-class":
+        if labels is None:
+            raise Refused("per-class imputation needs the classes")
+        rows = rows.copy()
+        for own in (labels == label for label in np.unique(labels)):
+            rows[own] = filled(rows[own], _typical(rows[own], fill, median=True), slopes)
+    return filled(rows, fill, slopes), fill, slopes
 
 
 def _typical(rows: Array, otherwise: Array, median: bool) -> Array:

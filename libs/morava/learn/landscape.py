@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from morava.arrays import Array
-from morava.learn.hyperplane import count_errors, errors_along, fewest_errors, with_ones
+from morava.learn.planes import count_errors, errors_along, fewest_errors, with_ones
 
 
 @dataclass(frozen=True)

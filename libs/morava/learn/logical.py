@@ -4,7 +4,8 @@ import numpy as np
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.learn.estimator import FormulaClassifier, check_choice
+from morava.learn.choices import check_choice
+from morava.learn.estimator import FormulaClassifier
 from morava.learn.formula import Formula
 from morava.learn.patterns import Literals, Pattern, cover, covering_subset, maximal_patterns, support_set
 from morava.learn.sampling import spread_out

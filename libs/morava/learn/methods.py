@@ -2,27 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any
 
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.svm import SVC, SVR
-from sklearn.tree import DecisionTreeRegressor
-
 from morava.errors import Refused
-from morava.learn.bayes import NaiveBayes
-from morava.learn.c45 import C45Tree
-from morava.learn.estimator import check_choice
-from morava.learn.extreme import InformationExtreme
-from morava.learn.hyperplane import MinimumErrorHyperplane
-from morava.learn.logical import LogicalAnalysis
-from morava.learn.networks import FeedForwardClassifier, FeedForwardRegressor, ProbabilisticNetwork
+from morava.learn.choices import check_choice
 
 _FOREST_ROWS_A_TREE = 10_000
 _AUTO_KERNEL_ROWS = 2_000
@@ -30,14 +14,16 @@ _AUTO_KERNEL_ROWS = 2_000
 
 @dataclass(frozen=True)
 class Method:
-    """`settable` limits a library estimator's settings to those that its Formula honours; None allows all.
+    """Its estimators are named, as `module:class`, so that only those in use are loaded.
+
+    `settable` limits a library estimator's settings to those that its Formula honours; None allows all.
 
     A method with `own_units` sees values unscaled, so that it can be printed. One with `own_rule` names the class by
     the paper's rule rather than by the calibrated probability.
     """
 
-    classifier: Any
-    regressor: Any = None
+    classifier: str
+    regressor: str | None = None
     settable: tuple[str, ...] | None = None
     own_units: bool = False
     own_rule: bool = False
@@ -45,30 +31,37 @@ class Method:
 
 
 METHODS = {
-    "naive-bayes": Method(NaiveBayes),
-    "logistic": Method(LogisticRegression, settable=("C",)),
-    "linear": Method(RidgeClassifier, Ridge, ("alpha",)),
-    "svm": Method(SVC, SVR, ("C", "gamma", "epsilon"), max_rows=10_000),
-    "knn": Method(KNeighborsClassifier, KNeighborsRegressor, ("n_neighbors", "weights"), max_rows=30_000),
+    "naive-bayes": Method("morava.learn.bayes:NaiveBayes"),
+    "logistic": Method("sklearn.linear_model:LogisticRegression", settable=("C",)),
+    "linear": Method("sklearn.linear_model:RidgeClassifier", "sklearn.linear_model:Ridge", ("alpha",)),
+    "svm": Method("sklearn.svm:SVC", "sklearn.svm:SVR", ("C", "gamma", "epsilon"), max_rows=10_000),
+    "knn": Method(
+        "sklearn.neighbors:KNeighborsClassifier",
+        "sklearn.neighbors:KNeighborsRegressor",
+        ("n_neighbors", "weights"),
+        max_rows=30_000,
+    ),
     "tree": Method(
-        C45Tree,
-        DecisionTreeRegressor,
+        "morava.learn.c45:C45Tree",
+        "sklearn.tree:DecisionTreeRegressor",
         ("pruning", "confidence", "min_leaf", "max_depth", "min_samples_leaf", "max_leaf_nodes"),
         own_units=True,
     ),
     "forest": Method(
-        RandomForestClassifier, RandomForestRegressor, ("n_estimators", "max_depth", "min_samples_leaf", "max_features")
+        "morava.learn.forest:ForestClassifier",
+        "morava.learn.forest:ForestRegressor",
+        ("n_estimators", "max_depth", "min_samples_leaf", "max_features"),
     ),
     "boosting": Method(
-        HistGradientBoostingClassifier,
-        HistGradientBoostingRegressor,
+        "sklearn.ensemble:HistGradientBoostingClassifier",
+        "sklearn.ensemble:HistGradientBoostingRegressor",
         ("max_iter", "learning_rate", "max_depth", "max_leaf_nodes", "min_samples_leaf"),
     ),
-    "mlp": Method(FeedForwardClassifier, FeedForwardRegressor),
-    "pnn": Method(ProbabilisticNetwork, max_rows=30_000),
-    "hyperplane": Method(MinimumErrorHyperplane, own_units=True, own_rule=True),
-    "lad": Method(LogicalAnalysis, own_units=True, own_rule=True),
-    "info-extreme": Method(InformationExtreme, own_units=True, own_rule=True),
+    "mlp": Method("morava.learn.networks:FeedForwardClassifier", "morava.learn.networks:FeedForwardRegressor"),
+    "pnn": Method("morava.learn.networks:ProbabilisticNetwork", max_rows=30_000),
+    "hyperplane": Method("morava.learn.hyperplane:MinimumErrorHyperplane", own_units=True, own_rule=True),
+    "lad": Method("morava.learn.logical:LogicalAnalysis", own_units=True, own_rule=True),
+    "info-extreme": Method("morava.learn.extreme:InformationExtreme", own_units=True, own_rule=True),
 }
 
 
@@ -80,7 +73,7 @@ class Candidate:
     def estimator(self, classes: int, seed: int) -> Any:
         """`classes` is 0 for a number."""
         method = METHODS[self.method]
-        estimator = (method.classifier if classes else method.regressor)(**self.settings)
+        estimator = resolve_name(method.classifier if classes else str(method.regressor))(**self.settings)
         if hasattr(estimator, "random_state"):
             estimator.random_state = seed
         return estimator
@@ -89,6 +82,8 @@ class Candidate:
 def candidates(model: str, settings: Mapping[str, Any], rows: int, width: int, classes: int) -> list[Candidate]:
     """What `model` stands for on a table of this size, simplest first. `settings` override the tuned ones."""
     check_model(model, settings, rows, classes)
+    if settings.get("alpha") == 0:  # Indicators add up to 1, so without any ridge the slopes would be arbitrary.
+        settings = {**settings, "alpha": 1e-6}
     found = [
         Candidate(name, {**tuned, **settings})
         for name in (_auto(rows, classes) if model == "auto" else [model])

@@ -100,9 +100,9 @@ def correlation(estimates: Array, errors: Array) -> tuple[float, float]:
     """Pearson's r over the rows that have an estimate, and its two-sided t-test's p."""
     known = np.isfinite(estimates)
     estimates, errors, freedom = estimates[known], errors[known], known.sum() - 2
-    if freedom < 1 or not estimates.std() or not errors.std():
+    if freedom < 1 or not np.ptp(estimates := estimates / (np.abs(estimates).max() or 1)) or not errors.std():
         return np.nan, np.nan
-    r = np.corrcoef(estimates / np.abs(estimates).max(), errors)[0, 1]
+    r = np.corrcoef(estimates, errors)[0, 1]
     return float(r), float(2 * stdtr(freedom, -abs(r) * np.sqrt(freedom / max(1 - r**2, 1e-300))))
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.learn.estimator import FormulaClassifier, FormulaRegressor, check_choice
+from morava.learn.choices import check_choice
+from morava.learn.estimator import FormulaClassifier, FormulaRegressor
 from morava.learn.formula import ACTIVATIONS, Formula
 
 RATE_UP, RATE_DOWN, REJECT_PAST = 1.05, 0.7, 1.04

@@ -11,7 +11,6 @@ from morava.learn.calibration import calibrated
 from morava.learn.formula import Formula
 from morava.learn.preparation import Preparation
 from morava.learn.reliability import Neighbourhood
-from morava.learn.sampling import in_blocks
 
 INTERVAL = 0.9
 """The share of true values that a predicted number's interval is made to hold."""
@@ -68,16 +67,7 @@ class Predictor:
 
     def reliability(self, viewed: Array, outputs: Array) -> dict[str, Array]:
         near, cases = self.neighbourhood, self.preparation.standardised(viewed) if self.choice.own_units else viewed
-
-        def estimate(some: Array | slice) -> dict[str, Array]:
-            if self.choice.classes:
-                return near.estimates(cases[some], outputs[some])
-            return near.numeric_estimates(cases[some], outputs[some, 0])
-
-        table = in_blocks(
-            lambda some: np.column_stack([*estimate(some).values()]), np.arange(len(cases)), len(near.rows)
-        )
-        return dict(zip(estimate(slice(0)), table.T, strict=True))
+        return near.estimates(cases, outputs) if self.choice.classes else near.numeric_estimates(cases, outputs[:, 0])
 
     def known_rows(self) -> Array:
         """The training rows that the model keeps, as the formula takes them."""

@@ -1,22 +1,15 @@
-"""Every way of ranking attributes (thesis 3.2; Kolesin and others), and the selector that keeps the best."""
+"""Every way of ranking attributes (thesis 3.2; Kolesin and others)."""
 
 from collections.abc import Callable
 from functools import partial
 from itertools import combinations
-from typing import Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.spatial.distance import cdist
-from scipy.stats import rankdata
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.learn.estimator import Supervised, check_choice, class_numbers
 from morava.learn.sampling import spread_out
-from morava.learn.selection import greedy_order, information_gain, mrmr_order, rank_sums, relieff
+from morava.learn.selection import greedy_order, information_gain, mrmr_order, nearest_rows, rank_sums, relieff
 
 _GRID = 512
 _RELIEF_CASES = 500
@@ -27,6 +20,8 @@ def overlap(features: Array, labels: Array) -> Array:
 
     The densities are Gaussian kernel estimates with Silverman's width. Columns of few values are counted instead.
     """
+    from scipy.ndimage import gaussian_filter1d
+
     members, areas = [labels == label for label in np.unique(labels)], []
     for column in features.T:
         values, cells = np.unique(column, return_inverse=True)
@@ -54,10 +49,9 @@ def rrelieff(features: Array, targets: Array, neighbours: int = 10) -> Array:
     """Robnik-Sikonja and Kononenko: how much more a feature differs between neighbours whose targets differ."""
     scaled = features / np.where(np.ptp(features, axis=0) > 0, np.ptp(features, axis=0), 1)
     cases = spread_out(len(scaled), _RELIEF_CASES)
-    distances = cdist(scaled[cases], scaled, "cityblock")
-    distances[np.arange(len(cases)), cases] = np.inf
-    count = min(neighbours, len(scaled) - 1)
-    nearest = distances.argpartition(count - 1, axis=1)[:, :count]
+    nearest = nearest_rows(scaled[cases], scaled, neighbours + 1)
+    # A case is no neighbour of itself, and among many equal rows it may not have been found.
+    nearest = np.take_along_axis(nearest, (nearest == cases[:, None]).argsort(axis=1, kind="stable")[:, :-1], axis=1)
     apart = np.abs(targets[cases, None] - targets[nearest]).ravel() / (np.ptp(targets) or 1)
     differs = np.abs(scaled[cases, None] - scaled[nearest]).reshape(len(apart), -1)
     return apart @ differs / (apart.sum() or 1) - (1 - apart) @ differs / ((1 - apart).sum() or 1)
@@ -107,27 +101,14 @@ _HIGHER_IS_BETTER = {"gain", "relieff", "variance-reduction", "rrelieff"}
 FOR_NUMBERS = ("rrelieff", "variance-reduction", "mrmr-fcd", "mrmr-fcq")
 
 
-class RankSelector(SelectorMixin, Supervised):  # type: ignore[misc]
-    """Keeps the `count` best features by one of RANKINGS. `scores_` are its own figures; `ranks_` count from 1."""
-
-    def __init__(self, method: str = "gain", count: int = 10) -> None:
-        self.method = method
-        self.count = count
-
-    def fit(self, X: Array, y: Array) -> Self:
-        check_choice("ranking", self.method, RANKINGS)
-        X, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2)
-        if self.method in FOR_NUMBERS[:2] or (self.method in FOR_NUMBERS and y.dtype.kind == "f"):
-            y = y.astype(float)
-        else:
-            y = class_numbers(y)[1]
-        self.scores_ = RANKINGS[self.method](X, y)
-        self.ranks_ = rankdata(-self.scores_ if self.method in _HIGHER_IS_BETTER else self.scores_, method="ordinal")
-        return self
-
-    def _get_support_mask(self) -> Array:
-        check_is_fitted(self)
-        return self.ranks_ <= self.count
+def ranked(method: str, features: Array, targets: Array) -> tuple[Array, Array]:
+    """Each feature's own figure by one of RANKINGS, and its place from 1. Floats are a number, where it takes one."""
+    if method in FOR_NUMBERS[:2] or (method in FOR_NUMBERS and targets.dtype.kind == "f"):
+        targets = targets.astype(float)
+    else:
+        targets = np.unique(targets, return_inverse=True)[1]
+    scores = RANKINGS[method](features, targets)
+    return scores, (-scores if method in _HIGHER_IS_BETTER else scores).argsort(kind="stable").argsort() + 1
 
 
 def check_ranking(method: str, classes: int) -> None:

@@ -8,13 +8,14 @@ import numpy as np
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.learn.discretisation import DISCRETISERS, Discretiser
-from morava.learn.estimator import check_choice
-from morava.learn.imputation import IMPUTERS, Imputer
+from morava.learn.choices import check_choice
+from morava.learn.discretisation import DISCRETISERS, cut_table
+from morava.learn.formula import bins
+from morava.learn.imputation import IMPUTERS, impute
 from morava.learn.methods import METHODS, candidates, check_model
 from morava.learn.preparation import Preparation
-from morava.learn.rankings import RANKINGS, RankSelector, check_ranking
-from morava.learn.subsets import SEARCHES, CorrelationSelector, WrapperSelector, check_wrappable
+from morava.learn.rankings import RANKINGS, check_ranking, ranked
+from morava.learn.subsets import SEARCHES, check_wrappable, correlated_subset, wrapped_subset
 
 WRAPPERS = {f"{search}-{way}": (search, way) for search in SEARCHES for way in ("forward", "backward")}
 SELECTORS = (*RANKINGS, "cfs", *WRAPPERS)
@@ -51,6 +52,9 @@ class Recipe:
             check_choice("selector", self.select, SELECTORS)
         if self.keep < 1 or not all(0 <= (share or 0) <= 1 for share in (self.threshold, self.abstain_below)):
             raise Refused("keep must be at least 1, and the threshold and abstain-below between 0 and 1")
+        for name, value in {"constant": self.constant, **self.settings}.items():
+            if any(isinstance(part, float) and not np.isfinite(part) for part in np.array(value, object).flat):
+                raise Refused(f"{name} is {value}; give a finite number")
 
     def check(self, cases: Array, classes: int) -> None:
         """Refuses at once what could not be done on such a table. `classes` is 0 for a number."""
@@ -82,32 +86,29 @@ class Recipe:
                     f"only {whole.sum()} training rows have no blank; impute, or exclude the emptiest columns"
                 )
             cases, targets, patients = cases[whole], targets[whole], patients[whole]
-        imputer = Imputer("median" if self.impute == "drop" else self.impute, self.constant)
-        rows = imputer.fit_transform(cases, targets)
-        columns = np.flatnonzero(np.ptp(rows, axis=0)) if np.ptp(rows, axis=0).any() else np.zeros(1, int)
+        rows, fill, slopes = impute(cases, targets, "median" if self.impute == "drop" else self.impute, self.constant)
+        columns = np.flatnonzero(spans) if (spans := np.ptp(rows, axis=0)).any() else np.zeros(1, int)
         rows = rows[:, columns]
         if self.select:
-            kept = self.selector(rows, targets, patients).get_support()
+            kept = self.selection(rows, targets, patients)
             columns, rows = columns[kept], rows[:, kept]
         cuts = np.zeros((0, 0))
         if self.discretise:
-            discretiser = Discretiser(self.discretise).fit(rows, targets)
-            cuts, rows = discretiser.cuts_, discretiser.transform(rows)
-        preparation = Preparation(imputer.fill_, imputer.slopes_, columns, cuts, rows.mean(axis=0), _scale(rows))
+            cuts = cut_table(rows, np.unique(targets, return_inverse=True)[1], self.discretise)
+            rows = bins(cuts, rows).astype(float)
+        preparation = Preparation(fill, slopes, columns, cuts, rows.mean(axis=0), _scale(rows))
         return preparation, *(self._balanced(preparation, rows, targets) if self.smote else (rows, targets))
 
-    def selector(self, rows: Array, targets: Array, patients: Array) -> Any:
-        """Fitted. A wrapper wraps the model's first candidate, which for `auto` is linear."""
+    def selection(self, rows: Array, targets: Array, patients: Array) -> Array:
+        """A mask of the columns to keep. A wrapper wraps the model's first candidate, which for `auto` is linear."""
         if self.select in RANKINGS:
-            return RankSelector(self.select, self.keep).fit(rows, targets)
+            return ranked(self.select, rows, targets)[1] <= self.keep
         if self.select not in WRAPPERS:
-            return CorrelationSelector().fit(rows, targets)
+            return correlated_subset(rows, targets)
         classes = 0 if targets.dtype.kind == "f" else len(np.unique(targets))
-        wrapped = candidates(self.model, self.settings, len(rows), rows.shape[1], classes)[0].estimator(
-            classes, self.seed
-        )
+        first = candidates(self.model, self.settings, len(rows), rows.shape[1], classes)[0]
         standard = (rows - rows.mean(axis=0)) / _scale(rows)
-        return WrapperSelector(wrapped, *WRAPPERS[self.select]).fit(standard, targets, patients)
+        return wrapped_subset(first.estimator(classes, self.seed), standard, targets, patients, *WRAPPERS[self.select])
 
     def _balanced(self, preparation: Preparation, rows: Array, labels: Array) -> tuple[Array, Array]:
         """A class of one row has no neighbour to mix with, and stays as it is."""

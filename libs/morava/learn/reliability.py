@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from morava.arrays import Array, pack_arrays, unpack_arrays
-from morava.learn.scorer import squared_distances
+from morava.learn.sampling import in_blocks
 
 CNK_NEIGHBOURS = 5
 LCV_NEIGHBOURS = 20
@@ -51,18 +51,24 @@ class Neighbourhood:
 
     def _surroundings(self, cases: Array) -> tuple[Array, Array, Array]:
         """The nearest rows' labels, their weighted error, and the density."""
-        squared = squared_distances(cases, self.rows.astype(float))
-        count = min(LCV_NEIGHBOURS, len(self.rows))
-        nearest = squared.argpartition(count - 1, axis=1)[:, :count]
-        nearest = np.take_along_axis(nearest, np.take_along_axis(squared, nearest, axis=1).argsort(axis=1), axis=1)
-        nearness = 1 / (np.sqrt(np.take_along_axis(squared, nearest, axis=1)) + 1e-6)
-        # Scott's rule, as every column has unit spread.
-        width = len(self.rows) ** (-1 / (self.rows.shape[1] + 4))
-        return (
-            self.labels[nearest[:, :CNK_NEIGHBOURS]],
-            (nearness * self.errors[nearest]).sum(axis=1) / nearness.sum(axis=1),
-            np.exp(-squared / (2 * width**2)).mean(axis=1),
-        )
+        rows, count = self.rows.astype(float), min(LCV_NEIGHBOURS, len(self.rows))
+        width = len(rows) ** (-1 / (rows.shape[1] + 4))  # Scott's rule, as every column has unit spread.
+        # With these further columns, one product gives the squared distances.
+        left = np.column_stack([-2 * cases, (cases**2).sum(axis=1), np.ones(len(cases))])
+        right = np.vstack([rows.T, np.ones(len(rows)), (rows**2).sum(axis=1)])
+
+        def around(some: Array) -> Array:
+            squared = some @ right
+            nearest = squared.argpartition(count - 1, axis=1)[:, :count]
+            nearest = np.take_along_axis(nearest, np.take_along_axis(squared, nearest, axis=1).argsort(axis=1), axis=1)
+            gaps = np.take_along_axis(squared, nearest, axis=1)
+            squared *= -1 / (2 * width**2)
+            return np.column_stack([nearest, gaps, np.exp(squared, out=squared).mean(axis=1)])
+
+        found = in_blocks(around, left, 8 * len(rows))
+        nearest, nearness = found[:, :count].astype(int), 1 / (np.sqrt(found[:, count:-1].clip(0)) + 1e-6)
+        error = (nearness * self.errors[nearest]).sum(axis=1) / nearness.sum(axis=1)
+        return self.labels[nearest[:, :CNK_NEIGHBOURS]], error, found[:, -1]
 
     def to_bytes(self) -> bytes:
         return pack_arrays(vars(self))

@@ -1,17 +1,11 @@
 """Choosing features by information gain, ReliefF, mRMR, and the sum of their ranks (thesis 5.76)."""
 
 from collections.abc import Callable
-from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.stats import rankdata
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morava.arrays import Array
-from morava.learn.estimator import Supervised
+from morava.learn.sampling import in_blocks
 
 _BINS = 8
 _RELIEF_CASES_A_CLASS = 250
@@ -55,7 +49,7 @@ def relieff(features: Array, labels: Array, neighbours: int = 10) -> Array:
         cases = own[:: -(-len(own) // _RELIEF_CASES_A_CLASS)]
         for other in classes:
             skip = int(other is own)  # A case is its own nearest hit.
-            nearest = cdist(cases, other, "cityblock").argsort(axis=1, kind="stable")[:, skip : skip + neighbours]
+            nearest = nearest_rows(cases, other, skip + neighbours)[:, skip:]
             if nearest.size:
                 difference = np.abs(cases[:, None] - other[nearest]).mean(axis=(0, 1))
                 weights += -difference if other is own else difference * len(other) / (len(labels) - len(own))
@@ -64,29 +58,33 @@ def relieff(features: Array, labels: Array, neighbours: int = 10) -> Array:
 
 def rank_sums(features: Array, labels: Array) -> Array:
     by_mrmr = mrmr_order(features, labels).argsort() + 1
-    return by_mrmr + rankdata(-relieff(features, labels)) + rankdata(-information_gain(features, labels))
+    return by_mrmr + mean_ranks(-relieff(features, labels)) + mean_ranks(-information_gain(features, labels))
 
 
-class RankSumSelector(SelectorMixin, Supervised):  # type: ignore[misc]
-    """Keeps the `count` features whose ranks by mRMR, ReliefF and information gain have the least sum."""
+def mean_ranks(values: Array) -> Array:
+    """From 1, ties sharing theirs. SciPy's `rankdata` would take most of a second to load."""
+    _, places, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (sizes.cumsum() - (sizes - 1) / 2)[places]
 
-    def __init__(self, count: int = 25) -> None:
-        self.count = count
 
-    def fit(self, X: Array, y: Array) -> Self:
-        X, y = validate_data(self, X, y, dtype=float)
-        check_classification_targets(y)
-        self.rank_sums_ = rank_sums(X, y)
-        return self
+def nearest_rows(cases: Array, rows: Array, count: int) -> Array:
+    """(cases, up to `count`): the rows nearest to each case by city blocks, in order; of equals, the first."""
+    from scipy.spatial.distance import cdist
 
-    def _get_support_mask(self) -> Array:
-        check_is_fitted(self)
-        return rankdata(self.rank_sums_, method="ordinal") <= self.count
+    count, rows = min(count, len(rows)), np.ascontiguousarray(rows)
+
+    def among(some: Array) -> Array:
+        distances = cdist(some, rows, "cityblock")
+        case, row = np.nonzero(distances <= np.partition(distances, count - 1, axis=1)[:, count - 1, None])
+        in_order = row[np.lexsort((distances[case, row], case))]
+        return in_order[case.searchsorted(np.arange(len(some)))[:, None] + np.arange(count)]
+
+    return in_blocks(among, cases, len(rows))
 
 
 def binned_columns(features: Array) -> Array:
     """Each value's place among eight equally filled bins."""
-    return ((rankdata(features, axis=0) - 0.5) * _BINS / len(features)).astype(np.intp)
+    return ((np.array([*map(mean_ranks, features.T)]).T - 0.5) * _BINS / len(features)).astype(np.intp)
 
 
 def mutual_information(binned: Array, other: Array) -> Array:

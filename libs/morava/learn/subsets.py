@@ -2,16 +2,13 @@
 
 import heapq
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.learn.estimator import Supervised, check_choice, class_numbers
+from morava.learn.choices import check_choice
 from morava.learn.folds import Validation
 from morava.learn.rankings import unit_columns
 from morava.learn.selection import binned_columns, mutual_information
@@ -41,67 +38,46 @@ def best_subset(merit: Callable[[Subset], float], width: int, search: str, direc
     return np.isin(np.arange(width), best[2])
 
 
-class _SubsetSelector(SelectorMixin, Supervised):  # type: ignore[misc]
-    support_: Array
-
-    def _get_support_mask(self) -> Array:
-        check_is_fitted(self)
-        return self.support_
-
-
-class CorrelationSelector(_SubsetSelector):
+def correlated_subset(rows: Array, targets: Array, search: str = "best-first", direction: str = "forward") -> Array:
     """Features that go with the target and not with each other: by symmetric uncertainty, or for floats by Pearson."""
+    if targets.dtype.kind == "f":
+        units = unit_columns(np.column_stack([rows, targets]))
+        links = np.abs(units.T @ units[:, :-1])
+    else:
+        binned, labels = binned_columns(rows), np.unique(targets, return_inverse=True)[1]
+        shared = np.array([mutual_information(binned, column) for column in (*binned.T, labels)])
+        shares = np.bincount(labels) / len(labels)
+        entropy = np.append(shared.diagonal(), -shares @ np.log2(shares))
+        links = 2 * shared / np.maximum(entropy[:, None] + entropy[:-1], 1e-12)
+    np.fill_diagonal(links, 1)
 
-    def __init__(self, search: str = "best-first", direction: str = "forward") -> None:
-        self.search = search
-        self.direction = direction
+    def merit(subset: Subset) -> float:
+        return links[-1, subset].sum() / np.sqrt(links[np.ix_(subset, subset)].sum())
 
-    def fit(self, X: Array, y: Array) -> Self:
-        X, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2)
-        if y.dtype.kind == "f":
-            units = unit_columns(np.column_stack([X, y]))
-            links = np.abs(units.T @ units[:, :-1])
-        else:
-            binned, labels = binned_columns(X), class_numbers(y)[1]
-            shared = np.array([mutual_information(binned, column) for column in (*binned.T, labels)])
-            shares = np.bincount(labels) / len(labels)
-            entropy = np.append(shared.diagonal(), -shares @ np.log2(shares))
-            links = 2 * shared / np.maximum(entropy[:, None] + entropy[:-1], 1e-12)
-        np.fill_diagonal(links, 1)
-
-        def merit(subset: Subset) -> float:
-            return links[-1, subset].sum() / np.sqrt(links[np.ix_(subset, subset)].sum())
-
-        self.support_ = best_subset(merit, X.shape[1], self.search, self.direction)
-        return self
+    return best_subset(merit, rows.shape[1], search, direction)
 
 
-class WrapperSelector(_SubsetSelector):
-    """The features on which `estimator` errs least in `folds` folds, which `groups` keeps by patient."""
+def wrapped_subset(
+    estimator: Any, rows: Array, targets: Array, patients: Array | None, search: str, direction: str, folds: int = 3
+) -> Array:
+    """The features on which `estimator` errs least in `folds` folds. Integer `targets` are classes."""
+    from sklearn.base import clone
 
-    def __init__(
-        self, estimator: Any, search: str = "hill-climbing", direction: str = "forward", folds: int = 3
-    ) -> None:
-        self.estimator = estimator
-        self.search = search
-        self.direction = direction
-        self.folds = folds
+    check_wrappable(*rows.shape)
+    numeric = targets.dtype.kind == "f"
+    splits = [split for split in Validation(folds).splits(targets, patients, 0) if np.ptp(targets[split[0]])]
 
-    def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
-        X, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2)
-        check_wrappable(*X.shape)
-        classes = is_classifier(self.estimator)
-        y = class_numbers(y)[1] if classes else y.astype(float)
-        splits = [split for split in Validation(self.folds).splits(y, groups, 0) if np.ptp(y[split[0]])]
+    def merit(subset: Subset) -> float:
+        own, error = rows[:, subset], 0.0
+        for train, test in splits:
+            try:
+                misses = clone(estimator).fit(own[train], targets[train]).predict(own[test]) - targets[test]
+            except (TypeError, ValueError) as fault:
+                raise Refused(f"the wrapped model cannot learn from {len(train)} rows: {fault}") from fault
+            error += float((misses**2).sum() if numeric else np.count_nonzero(misses))
+        return -error / (targets.var() or 1) if numeric else -error
 
-        def merit(subset: Subset) -> float:
-            rows, error = X[:, subset], 0.0
-            for train, test in splits:
-                error += _error(clone(self.estimator).fit(rows[train], y[train]).predict(rows[test]), y[test], classes)
-            return -error / (1 if classes else y.var() or 1)
-
-        self.support_ = best_subset(merit, X.shape[1], self.search, self.direction)
-        return self
+    return best_subset(merit, rows.shape[1], search, direction)
 
 
 def check_wrappable(rows: int, columns: int) -> None:
@@ -110,7 +86,3 @@ def check_wrappable(rows: int, columns: int) -> None:
             f"a wrapper takes up to {MAX_WRAPPED_ROWS:,} rows and {MAX_WRAPPED_COLUMNS} inputs, "
             f"not {rows:,} and {columns}; select by cfs or a ranking"
         )
-
-
-def _error(predicted: Array, truth: Array, classes: bool) -> float:
-    return float((predicted != truth).sum() if classes else ((predicted - truth) ** 2).sum())

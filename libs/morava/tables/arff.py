@@ -9,6 +9,7 @@ import pandas as pd
 
 from morava.arrays import Array
 from morava.errors import Refused
+from morava.tables.numbers import bounded
 from morava.tables.table import Column, Kind, Table, check_size
 
 # Commas are white space to Weka. A quoted token keeps its quotes here, so that '?' is not taken for a blank.
@@ -122,7 +123,7 @@ def _block(attributes: list[_Attribute], rows: list[Sequence[str | None]], place
                 "one of its declared labels" if attribute.kind is Kind.NOMINAL else f"a valid {attribute.kind} value"
             )
             raise Refused(f"line {line}: the value of {attribute.name!r} is not {wanted}") from None
-    return np.where(np.isinf(block), np.nan, block)
+    return bounded(block)
 
 
 def _fits(attribute: _Attribute, token: str | None) -> bool:

@@ -2,19 +2,21 @@
 
 import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.tables.identifiers import counts_rows, names_an_id
-from morava.tables.numbers import is_blank, read_numbers, refuse_doubt
+from morava.tables.identifiers import counts_codes, counts_rows, names_an_id
+from morava.tables.numbers import DASHES, bounded, is_blank, read_numbers, refuse_doubt
 from morava.tables.table import Column, Kind, Reading, listed, loose, number_text
 
 _NUMERIC_FROM = 0.8
 _MANY_CATEGORIES = 20
 _SERIAL_OF_1970 = 25_569
+_PLUSES = re.compile(r"\d?\++")
 _DATE = re.compile(
     r"(\d{1,4}[-./]\d{1,2}[-./]\d{1,4}\.?|\d{1,2}[- ][a-z]{3,9}\.?[-, ]+\d{2,4}"
     r"|[a-z]{3,9}\.? \d{1,2},? \d{4})([T ].{4,25})?",
@@ -25,41 +27,46 @@ _DATE = re.compile(
 def typed(
     name: str, cells: Array, kind: Kind | None, reading: Reading, mark: str | None, unnamed_first: bool
 ) -> Column:
-    """`cells` are floats, or texts among which may be NaN. `mark` is the decimal mark of the rest of the table."""
+    """`cells` are floats, texts or both, with NaN for a blank. `mark` is the decimal mark of the rest of the table."""
     wanted = kind or (Kind.ID if names_an_id(name) else None)
     if cells.dtype.kind == "f" and wanted in (None, Kind.NUMERIC):
         codes = [float(blank) for blank in reading.blanks if re.fullmatch(r"-?\d+(\.\d*)?", blank)]
-        column = Column(name, Kind.NUMERIC, np.where(np.isin(cells, [np.inf, -np.inf, *codes]), np.nan, cells))
+        column = Column(name, Kind.NUMERIC, np.where(np.isin(cells, codes), np.nan, bounded(cells)))
     else:
-        column = _from_text(name, *_distinct(cells, reading), wanted, reading, mark)
+        column = _from_text(name, cells, wanted, reading, mark)
     if not wanted and column.kind is Kind.NUMERIC and counts_rows(column.values, unnamed_first):
+        return replace(column, kind=Kind.ID)
+    if not wanted and counts_codes(column.labels, len(cells)):
         return replace(column, kind=Kind.ID)
     if not wanted and column.kind is Kind.NUMERIC and _holds_serial_dates(column):
         return replace(column, kind=Kind.DATE, values=column.values - _SERIAL_OF_1970)
     return column
 
 
-def _from_text(
-    name: str, places: Array, texts: list[str], wanted: Kind | None, reading: Reading, mark: str | None
-) -> Column:
+def _from_text(name: str, cells: Array, wanted: Kind | None, reading: Reading, mark: str | None) -> Column:
+    places, distinct = _distinct(cells, reading, wanted is Kind.NOMINAL)
+    texts = [*map(_text, distinct)]
     if wanted in (None, Kind.NUMERIC, Kind.DATE) and (dates := _dates(name, places, texts, wanted, reading)):
         return dates
     if wanted is Kind.DATE:
         raise Refused(f"the column {name!r} does not hold dates")
-    if wanted in (None, Kind.NUMERIC) and (numbers := _numbers(name, places, texts, bool(wanted), reading, mark)):
+    if wanted in (None, Kind.NUMERIC) and (numbers := _numbers(name, places, distinct, bool(wanted), reading, mark)):
         return numbers
     return _categories(name, places, texts, wanted)
 
 
-def _distinct(cells: Array, reading: Reading) -> tuple[Array, list[str]]:
-    """The distinct texts that are not blank, and each row's place among them, or -1."""
-    places, distinct = pd.factorize(cells)
-    texts = [number_text(cell) if isinstance(cell, float) else str(cell).strip() for cell in distinct.tolist()]
-    further = {blank.strip().casefold() for blank in reading.blanks}
-    kept = np.array([not is_blank(text) and text.casefold() not in further for text in texts] + [False])
-    return np.where(kept, kept.cumsum() - 1, -1)[places], [
-        text for text, keep in zip(texts, kept, strict=False) if keep
-    ]
+def _distinct(cells: Array, reading: Reading, nominal: bool) -> tuple[Array, list[str | float]]:
+    """Each row's place among the distinct cells that are not blank, or -1; and those cells."""
+    places, found = pd.factorize(cells)
+    distinct = [cell if isinstance(cell, float) else str(cell).strip() for cell in found.tolist()]
+    texts, further = [*map(_text, distinct)], {blank.strip().casefold() for blank in reading.blanks}
+    results = DASHES if nominal or any(map(_PLUSES.fullmatch, texts[:_MANY_CATEGORIES])) else ()
+    kept = np.array([(text in results or not is_blank(text)) and text.casefold() not in further for text in texts])
+    return np.append(np.where(kept, kept.cumsum(dtype=int) - 1, -1), -1)[places], [*compress(distinct, kept)]
+
+
+def _text(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else number_text(cell)
 
 
 def _holds_serial_dates(column: Column) -> bool:
@@ -75,26 +82,29 @@ def _by_row(values: Array, places: Array) -> Array:
 
 
 def _numbers(
-    name: str, places: Array, texts: list[str], forced: bool, reading: Reading, mark: str | None
+    name: str, places: Array, cells: list[str | float], forced: bool, reading: Reading, mark: str | None
 ) -> Column | None:
-    sizes = np.bincount(places[places >= 0], minlength=len(texts))
-    # Plain numbers, which are nearly all of a large column, need no closer look.
-    plain = pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce").to_numpy(float)
-    odd = np.flatnonzero(~np.isfinite(plain) | ("," in (reading.decimal, mark)))
-    if np.isfinite(plain).any() and any("," in texts[index] for index in odd):
-        odd = np.arange(len(texts))
+    """A float among the `cells` is a number already: as text, 1.234 could be taken for thousands."""
+    sizes = np.bincount(places[places >= 0], minlength=len(cells))
+    texts = {index: cell for index, cell in enumerate(cells) if isinstance(cell, str)}
+    written, usual = " ".join(texts.values()), reading.decimal or mark
+    # Plain numbers, which are nearly all of a large column, need no closer look, unless both marks are in play.
+    both = (usual == "," or "," in written) and bool(re.search(r"\d\.|\.\d", written))
+    pointed = [cell.replace(",", ".") if usual == "," and isinstance(cell, str) else cell for cell in cells]
+    plain = bounded(pd.to_numeric(pd.Series(pointed, dtype=object), errors="coerce").to_numpy(float))
+    odd = [index for index in (texts if both else np.flatnonzero(np.isnan(plain)).tolist()) if index in texts]
     read = read_numbers([texts[index] for index in odd], reading.decimal, mark)
-    values, limits = plain.copy(), np.zeros(len(texts), bool)
+    values, limits = plain.copy(), np.zeros(len(cells), bool)
     values[odd], limits[odd] = read.values, read.limits
     known, units = np.isfinite(values), sorted(set(read.units) - {""})
-    if not forced and texts:
+    if not forced and cells:
         mostly = sizes[known].sum() >= _NUMERIC_FROM * sizes.sum()
         if not (known.sum() > 4 * (~known).sum() or mostly) or (known & ~limits).sum() <= limits.sum() / 2:
             return None
-        if (not known.all() or units) and known.sum() <= 5 and len(texts) * 2 < sizes.sum():
+        if (not known.all() or units) and known.sum() <= 5 and len(cells) * 2 < sizes.sum():
             return None  # Grades such as 1, 2, 2a, 3.
     if len(units) > 1:
-        if forced or len(texts) > _MANY_CATEGORIES >= 4 * len(units):
+        if forced or len(cells) > _MANY_CATEGORIES >= 4 * len(units):
             raise Refused(f"the column {name!r} mixes the units {listed(units)}; convert it to one, or make it nominal")
         return None
     if read.doubtful:

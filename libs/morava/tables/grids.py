@@ -16,12 +16,12 @@ import pandas as pd
 
 from morava.errors import Refused
 from morava.tables.identifiers import names_an_id
-from morava.tables.layout import SAMPLE_ROWS, find_layout
-from morava.tables.numbers import BLANKS, decimal_mark
+from morava.tables.layout import SAMPLE_ROWS, Rows, find_layout, numeric_columns
+from morava.tables.numbers import BLANKS, DASHES, decimal_mark
 from morava.tables.table import MAX_TABLE_BYTES, Reading, check_size, listed, number_text, place_of
 
 _SEPARATORS = "\t;|, "
-_SPELT_BLANKS = sorted({spelling for blank in BLANKS for spelling in (blank, blank.upper())} | {"NaN"})
+_SPELT_BLANKS = sorted({spelling for blank in BLANKS - DASHES for spelling in (blank, blank.upper())} | {"NaN"})
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ def delimited(data: bytes, reading: Reading, expected: Collection[str]) -> Grid:
                 names=range(width),
                 index_col=False,
                 dtype={place: object for place, name in enumerate(header) if names_an_id(name)},
-                decimal="," if mark == "," != separator else ".",
-                na_values=_SPELT_BLANKS,
+                decimal=mark or ".",
+                na_values=_blanks(width, body),
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -109,12 +109,18 @@ def spreadsheet(data: bytes, reading: Reading, expected: Collection[str]) -> Gri
     layout = find_layout(sample, reading.header, expected)
     cells = pd.DataFrame(rows[layout.start :], columns=range(sheet.width), dtype=object)
     cells.index += layout.start + 1
-    cells = cells.mask(cells == "").infer_objects()
+    cells = cells.mask(cells.isin(_blanks(sheet.width, sample[layout.start :]))).infer_objects()
     for place in cells.select_dtypes(exclude="number"):
-        cells[place] = cells[place].map(_cell_text, na_action="ignore")
+        cells[place] = cells[place].map(lambda cell: cell if isinstance(cell, float) else _cell_text(cell))
     line = None if layout.header is None else layout.header + 1
     understood = {"format": "spreadsheet", "sheet": sheet.name, "sheets": names, "header_row": line}
     return Grid([] if layout.header is None else sample[layout.header], cells, None, understood)
+
+
+def _blanks(width: int, body: Rows) -> dict[Any, list[str]]:
+    """Each column's spellings of a blank. Outside the columns of numbers, a dash may be a test's result."""
+    numeric = numeric_columns(body)
+    return {place: [*_SPELT_BLANKS, *(DASHES if place in numeric else ())] for place in range(width)}
 
 
 def _sheet_named(wanted: str, names: list[str]) -> str:

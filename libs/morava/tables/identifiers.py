@@ -1,6 +1,7 @@
 """Telling the columns that only name a row or a patient, from which a model must not learn."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,12 +10,14 @@ from morava.arrays import Array
 _PERSON = r"(patient|pat|pt|subject|subj|participant|person|case|pacijent|pacient)"
 _SUFFIX = r"(id|no|nr|num|number|code|name|key|#)"
 _PATIENT = re.compile(
-    rf"{_PERSON} ?{_SUFFIX}|id (of )?{_PERSON}|patient|subject|participant|pid|mrn|usubjid|ssn|nhs (no|number)"
+    rf"{_PERSON} ?{_SUFFIX}|id (of )?{_PERSON}|patient|subject|subj|participant|pid|mrn|u?subjid|ssn"
+    r"|(nhs|hospital|chart|medical record) (no|nr|number|#)"
 )
 _ID = re.compile(
     rf"(.+ )?(id|uid|uuid|identifier)|id .+|(sample|record|row|study|serial|accession|encounter) ?{_SUFFIX}( number)?"
     r"|(first |last |full |sur)?name|row|index|#|unnamed: 0"
 )
+_CODE = re.compile(r"(\D+)(\d{1,12})")
 
 
 def names_a_patient(name: str) -> bool:
@@ -35,6 +38,14 @@ def counts_rows(values: Array, unnamed_first: bool) -> bool:
     if unnamed_first and values.min() >= 1000:
         return distinct >= len(values) / 4
     return distinct == len(values) and (len(values) >= 30 or bool((np.diff(values) == 1).all()))
+
+
+def counts_codes(labels: Sequence[str], rows: int) -> bool:
+    """Such as P001, P002 and on: too many for wards or sites, and with too few gaps for diagnoses."""
+    if len(labels) <= max(20, rows / 20) or not (first := _CODE.fullmatch(labels[0])):
+        return False
+    numbers = [int(found[2]) for found in map(_CODE.fullmatch, labels) if found and found[1] == first[1]]
+    return len(numbers) == len(labels) and max(numbers) - min(numbers) < 2 * len(numbers)
 
 
 def _words(name: str) -> str:

@@ -9,7 +9,10 @@ from morava.tables.numbers import is_blank, is_number
 from morava.tables.table import loose
 
 SAMPLE_ROWS = 200
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average|ukupno)\b.{0,20}", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(grand |sub)?(totals?|sum|mean|average|ukupno)\b.{0,20}|(median|sd|st\w*\.? ?dev\w*|std|(min|max)(imum)?)\W?",
+    re.IGNORECASE,
+)
 
 Rows = Sequence[Sequence[str]]
 
@@ -36,7 +39,7 @@ def find_layout(rows: Rows, header: int | None, expected: Collection[str] = ()) 
     if header == 0:
         return Layout(None, wide[0])
     wanted = set(map(loose, expected))
-    numeric = _numeric_columns([rows[place] for place in wide[len(wide) // 2 :]])
+    numeric = numeric_columns([rows[place] for place in wide[len(wide) // 2 :]])
     for place in wide[:20] if wanted else ():
         if len(wanted & set(map(loose, rows[place]))) > len(wanted) / 2:
             return Layout(place, place + 1 + any(_holds_units(row, numeric) for row in rows[place + 1 : place + 2]))
@@ -63,22 +66,23 @@ def find_layout(rows: Rows, header: int | None, expected: Collection[str] = ()) 
 
 
 def is_footer(row: Sequence[str]) -> bool:
-    """A total, or a note that stands alone under a table."""
+    """A note that stands alone under a table, or a total or the like, which has no word but its label."""
     cells = [cell.strip() for cell in row if cell.strip()]
     alone = len(cells) == 1 < len(row) and not re.fullmatch(r"[\w.-]+", cells[0]) and bool(row[0].strip())
-    return bool(cells) and (alone or bool(_TOTAL.fullmatch(cells[0])))
+    words = any(cell[0].isalpha() and not is_blank(cell) for cell in cells[1:])
+    return bool(cells) and (alone or (bool(_TOTAL.fullmatch(cells[0])) and not words))
 
 
 def unique_names(header: Sequence[str], width: int) -> list[str]:
     """An unnamed column is `column_7`, and the second of one name `name_2`."""
-    names: dict[str, None] = {}
+    names: dict[str, int] = {}  # With the last copy's number.
     for place in range(width):
         name = " ".join(header[place].split()) if place < len(header) else ""
         name = stem = name or f"column_{place + 1}"
-        copy = 1
         while name in names:
-            name = f"{stem}_{(copy := copy + 1)}"
-        names[name] = None
+            names[stem] += 1
+            name = f"{stem}_{names[stem]}"
+        names[name] = 1
     return list(names)
 
 
@@ -92,7 +96,7 @@ def _distinct(row: Sequence[str]) -> int:
     return len({cell.strip() for cell in row} - {""})
 
 
-def _numeric_columns(body: Rows) -> set[int]:
+def numeric_columns(body: Rows) -> set[int]:
     columns: dict[int, list[bool]] = {}
     for row in body[:30]:
         for column, cell in enumerate(row):

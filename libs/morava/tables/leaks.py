@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from morava.arrays import Array
+from morava.learn.selection import mean_ranks
 from morava.tables.inputs import Input
 
 _LEAST_ROWS = 10
@@ -66,7 +67,7 @@ def _separation(values: Array, own: Array, of: Input) -> float:
 
 
 def _of_number(values: Array, blank: Array, of: Input, targets: Array) -> str | None:
-    ranks = _ranks(targets)
+    ranks = mean_ranks(targets) / len(targets)
     if min(blank.sum(), (~blank).sum()) >= _LEAST_ROWS and abs(ranks[blank].mean() - ranks[~blank].mean()) > 0.45:
         return "its blanks part the high outcomes from the low"
     values, targets = values[~blank], targets[~blank]
@@ -75,12 +76,9 @@ def _of_number(values: Array, blank: Array, of: Input, targets: Array) -> str | 
     if of.labels:
         places = values.astype(int)
         values = (np.bincount(places, targets) / np.maximum(np.bincount(places), 1))[places]
-    if np.ptp(values) and abs(correlation := np.corrcoef(_ranks(values), _ranks(targets))[0, 1]) >= _NEAR_PERFECT:
+    if (
+        np.ptp(values)
+        and abs(correlation := np.corrcoef(mean_ranks(values), mean_ranks(targets))[0, 1]) >= _NEAR_PERFECT
+    ):
         return f"its values follow the outcome, with a rank correlation of {correlation:.3f}"
     return None
-
-
-def _ranks(values: Array) -> Array:
-    """From 0 to 1, ties sharing theirs."""
-    _, places, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return (sizes.cumsum() - sizes / 2)[places] / len(values)

@@ -9,7 +9,10 @@ import numpy as np
 from morava.arrays import Array
 from morava.errors import Refused
 
-BLANKS = frozenset(["", "?", "-", "--", "\u2013", "\u2014", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a"])
+BLANKS = frozenset(["", "?", "-", "--", "\u2013", "\u2014", ".", "na", "n/a", "n.a.", "nan", "null", "<na>"])
+BLANKS |= {"#n/a", "#div/0!", "#value!", "#num!", "#null!", "#ref!"}
+DASHES = frozenset("-\u2013\u2014")
+"""Blanks, but for a test whose other results are written with a plus."""
 
 _NUMBER = re.compile(
     r"(?P<limit>[<>]=?|[\u2264\u2265])?\s*(?P<sign>[-+\u2212]?)\s*(?P<before>[$\u20ac\u00a3]?)\s*"
@@ -40,6 +43,11 @@ def is_number(text: str) -> bool:
     return bool(found and (found["unit"] or "%") == "%")
 
 
+def bounded(values: Array) -> Array:
+    """Infinity is blank, and so are 3.4e38 and the like, which programs write for a missing value."""
+    return np.where(np.abs(values) < 1e30, values, np.nan)
+
+
 def decimal_mark(texts: Iterable[str]) -> str | None:
     """The one mark that the texts prove, if there is one. `1,234` proves none."""
     proved = {marks[0] for found in map(_match, texts) if found and len(marks := _marks(found)) == 1}
@@ -57,7 +65,7 @@ def read_numbers(texts: Sequence[str], given: str | None, usual: str | None) -> 
             digits = re.sub(rf"[^\d\{own}]", "", found["digits"]).replace(",", ".")
             values[index] = float(found["sign"].replace("\u2212", "-") + digits + (found["power"] or ""))
             limits[index], units[index] = bool(found["limit"]), found["before"] + (found["unit"] or "").casefold()
-    return Numbers(np.where(np.isinf(values), np.nan, values), limits, units, doubtful)
+    return Numbers(bounded(values), limits, units, doubtful)
 
 
 def refuse_doubt(column: str) -> Refused:

@@ -12,6 +12,7 @@ from morava.errors import Refused
 from morava.learn.shapley import contributions
 from morava.tables.inputs import encode, owners
 from morava.tables.model import TableModel
+from morava.tables.numbers import DASHES
 from morava.tables.reading import from_frame
 from morava.tables.table import Column, Kind, Names, Reading, Table, listed, number_text, place_of
 
@@ -44,11 +45,13 @@ class Cases:
                 column = _as_kind(column, each.kind)
             values[index] = own = each.values(column)
             blank = np.isnan(column.values)
-            blank[column.unread] = False
-            found = {"blank": blank, "not a number": np.isnan(column.values) & ~blank}
             if each.labels:
-                found["unseen category"] = np.isnan(own) & ~np.isnan(column.values)
+                dashes = [place for place, label in enumerate(column.labels) if label in DASHES]
+                blank |= np.isnan(own) & np.isin(column.values, dashes)
+                found = {"blank": blank, "unseen category": np.isnan(own) & ~blank}
             else:
+                blank[column.unread] = False
+                found = {"blank": blank, "not a number": np.isnan(own) & ~blank}
                 span = f"{number_text(each.low)} to {number_text(each.high)}"
                 found[f"outside the training range, {span}"] = (own < each.low) | (own > each.high)
             flags += [

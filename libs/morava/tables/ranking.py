@@ -11,9 +11,9 @@ import numpy as np
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.learn.imputation import Imputer
+from morava.learn.imputation import impute
 from morava.learn.landscape import Landscape
-from morava.learn.rankings import RANKINGS, overlap
+from morava.learn.rankings import RANKINGS, overlap, ranked
 from morava.learn.recipe import Recipe
 from morava.tables.inputs import headings, owners
 from morava.tables.rules import bracketed, inequality
@@ -25,15 +25,15 @@ def rank(study: Study, recipe: Recipe | None = None) -> dict[str, Any]:
     recipe = recipe or Recipe()
     recipe = replace(recipe, select=recipe.select or ("rank-sum" if study.outcome.classes else "rrelieff"))
     recipe.check(study.cases, len(study.outcome.classes))
-    selector = recipe.selector(Imputer().fit_transform(study.cases), study.targets, study.patients)
-    names = headings(study.inputs)
+    rows, names = impute(study.cases)[0], headings(study.inputs)
     if recipe.select in RANKINGS:
-        ranked = [
-            {"name": names[place], "score": float(selector.scores_[place])} for place in selector.ranks_.argsort()
-        ]
+        scores, places = ranked(recipe.select, rows, study.targets)
+        found = [{"name": names[column], "score": float(scores[column])} for column in places.argsort()]
     else:
-        ranked = [{"name": names[place]} for place in selector.get_support(indices=True)]
-    return study.summary | {"method": recipe.select, "ranking": ranked}
+        found = [
+            {"name": names[column]} for column in recipe.selection(rows, study.targets, study.patients).nonzero()[0]
+        ]
+    return study.summary | {"method": recipe.select, "ranking": found}
 
 
 @dataclass(frozen=True)
@@ -91,4 +91,4 @@ class Survey:
 
 
 def _overlaps(study: Study) -> Array:
-    return overlap(Imputer().fit_transform(study.cases), study.targets)
+    return overlap(impute(study.cases)[0], study.targets)

@@ -85,7 +85,8 @@ def _data_rows(grid: Grid) -> tuple[pd.DataFrame, list[str]]:
         cells = cells.drop(repeats)
         notes += [f"line {line} repeats the header and is left out" for line in repeats[:5]]
     while len(cells) > 1 and len(notes) < 20 and is_footer(["" if pd.isna(c) else str(c) for c in cells.iloc[-1]]):
-        if (cells.iloc[:-1, 0] == cells.iloc[-1, 0]).any():
+        labels = cells.iloc[:, int(cells.iloc[-1].notna().to_numpy().argmax())]
+        if (labels.iloc[:-1] == labels.iloc[-1]).any():
             break  # A category that happens to be called Total.
         notes.append(f"line {cells.index[-1]} is a total or a note, and is left out")
         cells = cells.iloc[:-1]

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,12 @@ class Table:
         return [column.name for column in self.columns]
 
     def column(self, wanted: str) -> Column:
-        return self.columns[place_of(wanted, self.names)]
+        place = self._finder.find(wanted)
+        return self.columns[place_of(wanted, self.names) if place is None else place]
+
+    @cached_property
+    def _finder(self) -> "Names":
+        return Names(self.names)
 
 
 def place_of(wanted: str, names: Sequence[str]) -> int:
@@ -111,12 +117,16 @@ class Names:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._exact = {name: place for place, name in enumerate(names)}
-        self._loose: dict[str, int | None] = {}
-        for name, place in self._exact.items():
-            self._loose[loose(name)] = None if loose(name) in self._loose else place
 
     def find(self, name: str) -> int | None:
-        return self._exact.get(name, self._loose.get(loose(name)))
+        return self._exact[name] if name in self._exact else self._loose.get(loose(name))
+
+    @cached_property
+    def _loose(self) -> dict[str, int | None]:
+        places: dict[str, int | None] = {}
+        for name, place in self._exact.items():
+            places[loose(name)] = None if loose(name) in places else place
+        return places
 
 
 def loose(text: str) -> str:

@@ -106,7 +106,8 @@ def write_predictions(records: Iterable[Summary], path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8-sig") as file:
         writer = csv.writer(file)
         for place, record in enumerate(records):
-            cells = [("row", record["row"]), *record["ids"].items(), ("prediction", record["prediction"])]
+            cells = [("row", record["row"]), ("line", record["line"]), *record["ids"].items()]
+            cells += [("prediction", record["prediction"])]
             cells += zip(("low", "high"), record.get("interval", ()), strict=False)
             cells += [(f"probability of {name}", value) for name, value in record.get("probabilities", {}).items()]
             cells += record["reliability"].items()
