@@ -5,6 +5,7 @@ import csv
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -126,9 +127,16 @@ def test_the_manuals_model_explains_itself_and_writes_inert_answers(tmp_path):
         (["--target", "outcome", "--model", "magic"], 2, "there is no model 'magic'"),
         (["--target", "outcome", "--kind", "age"], 2, "NAME=VALUE"),
         (["--target", "outcome", "--report", "FILE"], 2, "the table itself"),
+        (["--target", "outcome", "--header", 10**11], 2, "out of range"),
         (["--target", "nothing"], 1, "there is no column 'nothing'"),
     ],
 )
 def test_a_wrong_call_exits_with_2_and_a_refusal_with_1(clinic_file, options, status, cause):
     options = [clinic_file if option == "FILE" else option for option in options]
     assert cause in morava("table", "evaluate", clinic_file, *options, expect=status).stderr
+
+
+def test_answers_do_not_overwrite_the_model(clinic_file, tmp_path):
+    model = shutil.copytree(Path(__file__).parent / "stored" / "format-1", tmp_path / "model")
+    refusal = morava("table", "predict", model, clinic_file, "--out", model / "model.json", expect=2).stderr
+    assert "part of the model" in refusal

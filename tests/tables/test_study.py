@@ -109,6 +109,7 @@ def test_every_selector_finds_age(study, method):
     ("question", "recipe", "cause"),
     [
         ({"target": "outcom"}, {}, "such as outcome"),
+        ({"target": "Patient ID"}, {}, "is an id"),
         ({"positive": ["dead"]}, {}, "its classes are alive, died"),
         ({"features": ["visit"]}, {}, "is a date"),
         ({"target": "stay"}, {"model": "lad"}, "the target is a number"),

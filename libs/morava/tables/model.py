@@ -11,7 +11,6 @@ import numpy as np
 from morava import NOTICE
 from morava.errors import Refused, check_format, damage_means
 from morava.learn.predictor import Choice, Predictor
-from morava.learn.recipe import Recipe
 from morava.modelstore import MAX_MODEL_BYTES, StoredModel
 from morava.tables.inputs import Input, owners
 from morava.tables.outcome import Outcome
@@ -20,6 +19,7 @@ from morava.tables.study import Study
 from morava.tables.table import Kind
 
 if TYPE_CHECKING:
+    from morava.learn.recipe import Recipe
     from morava.tables.evaluation import Evaluation
 
 KIND = "table"
@@ -37,7 +37,7 @@ class TableModel:
     about: Mapping[str, Any]
 
     @classmethod
-    def train(cls, study: Study, recipe: Recipe, evaluation: "Evaluation | None" = None) -> Self:
+    def train(cls, study: Study, recipe: "Recipe", evaluation: "Evaluation | None" = None) -> Self:
         """On all the study's rows."""
         from morava.learn.fitting import fit_predictor
 

@@ -55,7 +55,9 @@ class Outcome:
             chosen = _named(column.name, labels, positive) if positive else np.arange(2) == _likely(labels, sizes)
             targets[known] = chosen[places]
             return cls(column.name, _sides(labels, chosen, positive)), targets
-        if len(labels) > MAX_CLASSES or column.kind is Kind.ID:
+        if column.kind is Kind.ID:
+            raise Refused(f"the target {column.name!r} is an id; if it holds classes, give its kind as nominal")
+        if len(labels) > MAX_CLASSES:
             raise Refused(
                 f"the target {column.name!r} has {len(labels)} distinct values; the limit is {MAX_CLASSES} classes"
             )

@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from morava.arrays import Array
 from morava.errors import Refused
-from morava.learn.recipe import Recipe
 from morava.tables.identifiers import names_a_patient
 from morava.tables.inputs import Input, encode
 from morava.tables.leaks import give_away
 from morava.tables.outcome import Outcome
 from morava.tables.table import Column, Kind, Table, check_size
+
+if TYPE_CHECKING:
+    from morava.learn.recipe import Recipe
 
 MAX_INPUTS = 5_000
 MIN_PATIENTS, MIN_PATIENTS_A_CLASS = 10, 4
@@ -79,7 +81,7 @@ class Study:
         """(rows, encoded columns), with NaN for blanks."""
         return encode(self.inputs, self.values)
 
-    def fitted_to(self, recipe: Recipe) -> Recipe:
+    def fitted_to(self, recipe: "Recipe") -> "Recipe":
         """The recipe with the classes that its settings name as numbers, once it is known to be possible here."""
         recipe.check(self.cases, len(self.outcome.classes))
         if (patients := self.patients.max() + 1) < MIN_PATIENTS:

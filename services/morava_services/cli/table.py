@@ -117,6 +117,7 @@ def train(
 
     if (out / MANIFEST).exists() and (kind := StoredModel.load(out).kind) != "table":
         raise typer.BadParameter(f"{out} holds a {kind} model, which would be lost", param_hint="--out")
+    out.parent.mkdir(parents=True, exist_ok=True)  # A wrong path is to show before the work, not after it.
     fields: Fields = {"reading": reading, "question": question, "recipe": learner | steps, "validation": validation}
     results = _run("TrainTable", server, file, report, skip_validation=skip_validation, **fields)
     StoredModel.unpack(results["model"]).save(out, results["card"].decode())
@@ -141,7 +142,7 @@ def predict(
     """Predict each row, with its probability or interval, reliability and explanation."""
     if bool(case) == bool(file):
         raise typer.BadParameter("give either a FILE or --case")
-    _check_output(out, file, "--out")
+    _check_output(out, file, model, "--out")
     fields: Fields = {"reading": reading, "case": pairs(case, "--case"), "samples": samples, "sensitivity": sensitivity}
     lines = _run("PredictTable", server, file, None, model, **fields)["summary"].decode()
     records = map(json.loads, lines.splitlines())
@@ -181,8 +182,11 @@ def _run(
     from morava_api.v1 import tables_pb2
     from morava_services.tables.handlers import HANDLERS
 
-    _check_output(report, file, "--report")
-    request = getattr(tables_pb2, f"{method}Request")(**fields, **({"report": True} if report else {}))
+    _check_output(report, file, model, "--report")
+    try:
+        request = getattr(tables_pb2, f"{method}Request")(**fields, **({"report": True} if report else {}))
+    except ValueError as error:  # A number past 32 bits, or bytes that are not text.
+        raise typer.BadParameter(str(error)) from None
     with wrong_call():
         _check_options(request)
     runner = caller(server, tables_pb2.DESCRIPTOR, HANDLERS)
@@ -217,9 +221,14 @@ def _check_options(request: Any) -> None:
         Validation(**given(request.validation))
 
 
-def _check_output(output: Path | None, table: Path | None, option: str) -> None:
-    if output and table and output.exists() and output.samefile(table):
-        raise typer.BadParameter("that is the table itself, which would be lost", param_hint=option)
+def _check_output(output: Path | None, table: Path | None, model: Path | None, option: str) -> None:
+    from morava.modelstore import MANIFEST, StoredModel
+
+    if output and output.exists():
+        if table and output.samefile(table):
+            raise typer.BadParameter("that is the table itself, which would be lost", param_hint=option)
+        if model and output.parent.samefile(model) and output.name in (MANIFEST, *StoredModel.load(model).files):
+            raise typer.BadParameter("that is part of the model, which would be lost", param_hint=option)
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
 
