@@ -134,6 +134,11 @@ def test_the_centreline_of_a_bend_is_its_arc(stored):
     assert line.radii_mm == pytest.approx(2 - 0.02 * np.arctan2(arm[:, 2], -arm[:, 0]), rel=0.01)
 
 
+def test_a_finely_cut_wall_has_its_radius_at_every_point(stored):
+    surface = read_surface(*stored(*tube(length=100, around=50, along=420), binary=True), "mm")
+    assert surface.radii_mm == pytest.approx(2 - 0.0004 * surface.wall.points[:, 2], rel=0.05)
+
+
 def test_a_pipe_from_a_file_has_poiseuilles_wall_shear_from_either_end(stored):
     vessel = mesh_surface(*stored(*tube(around=48, capped=True, slant=0.3)), "mm", inlet=2, level=0)
     flow = solve(vessel.mesh, Conditions(flow_ml_min=6))

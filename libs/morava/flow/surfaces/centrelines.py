@@ -14,7 +14,7 @@ from morava.flow.surfaces.shell import Shell, across, place, unit
 from morava.flow.surfaces.surface import Opening, Surface
 
 _RAYS = np.exp(2j * np.pi * (np.arange(32) + 0.3) / 32)
-# From the nearest path between openings. A sac reaches about 3, and the steps of an unsmoothed segmentation 6.
+# From the nearest path between openings. A sac reaches about 3, and a rough wall 5.
 _DEAD_END_RADII = 7
 
 
@@ -47,11 +47,14 @@ def centreline(surface: Surface, start: int, end: int) -> Centreline:
 
 def check_branches(surface: Surface) -> None:
     """A cap that was not recognised leaves a dead end, whose flow would go down the other branches."""
-    _, graph = _middles(surface)
+    wall, (_, graph) = surface.wall, _middles(surface)
+    # On a rough wall the balls' centres jump about, by more than its edges are long.
+    lengths = np.linalg.norm(wall.points[graph.row] - wall.points[graph.col], axis=1)
+    graph.data = np.minimum(graph.data, lengths / surface.radii_mm[graph.row])
     distances = dijkstra(graph, False, _paths(graph, surface.openings[0], surface.openings[1:]), min_only=True)
     if distances.max() > _DEAD_END_RADII:
         raise Refused(
-            f"the branch that ends at {place(surface.wall.points[distances.argmax()])} mm is closed, but not by a flat"
+            f"the branch that ends at {place(wall.points[distances.argmax()])} mm is closed, but not by a flat"
             " cap; cut it across with a plane, or take it off the surface"
         )
 

@@ -17,6 +17,7 @@ MAX_OPENINGS = 100
 
 # What a human artery can measure: its widest opening, and its longest side.
 _WIDEST_MM, _LONGEST_MM = (1.0, 55.0), 700.0
+_BALLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -50,24 +51,27 @@ class Surface:
     @cached_property
     def radii_mm(self) -> np.ndarray:
         """At each point of the wall, the radius of the largest ball inside that touches there, smoothed."""
-        points, normals = self.wall.points, self.wall.point_normals
-        tree, radii = KDTree(points), np.full(len(points), 2 * self.openings[0].diameter_mm)
-        shrinking = np.arange(len(points))
+        # Every point round a ball is nearly the nearest, so a search is slow, and slower still in a balanced tree.
+        tree = KDTree(self.wall.points, balanced_tree=False, compact_nodes=False)
+        some = slice(None, None, tree.n // _BALLS + 1)
+        points, normals = self.wall.points[some], self.wall.point_normals[some]
+        radii, shrinking = np.full(len(points), 2 * self.openings[0].diameter_mm), np.arange(len(points))
         for _ in range(20):
             centres = points[shrinking] - radii[shrinking, None] * normals[shrinking]
-            chords = points[shrinking] - points[tree.query(centres, eps=0.05)[1]]
+            chords = points[shrinking] - tree.data[tree.query(centres, eps=0.05)[1]]
             lengths, depths = np.linalg.norm(chords, axis=1), np.vecdot(chords, normals[shrinking])
             # A chord that only grazes the wall comes from its roughness, and not from its other side.
             smaller = (depths > 0.3 * lengths) & (lengths**2 < 1.98 * depths * radii[shrinking])
             shrinking = shrinking[smaller]
             radii[shrinking] = lengths[smaller] ** 2 / (2 * depths[smaller])
-        ends, others = self.wall.half_edges.T
+        nearest = KDTree(points).query(self.wall.points)[1]
+        ends, others = nearest[self.wall.half_edges.T]
         neighbours = coo_array((np.ones(len(ends)), (ends, others)), shape=(len(points),) * 2).tocsr()
         for _ in range(2):  # Roughness only ever makes a ball too small.
             np.maximum.at(radii, ends, radii[others])
         for _ in range(4):
             radii = neighbours @ radii / neighbours.sum(axis=1)
-        return radii
+        return radii[nearest]
 
 
 def read_surface(data: bytes, suffix: str, unit: str | None = None) -> Surface:
