@@ -172,8 +172,9 @@ def test_a_body_past_the_limit_is_refused_before_it_is_read(console, api):
         ("POST runs", b'{"problem": "start = 2024-01-01"}'),
         ("POST runs", b'{"problem": {"objective": "sphere", "algorithm": "magic"}}'),
         ("POST tables/describe", b'{"table": "../models"}'),
-        ("POST tables/describe", b'{"table": "%s-1", "reading": {"colour": 1}}' % (b"0" * 64)),
+        ("POST tables/describe", b'{"table": "%024d-%064d-1", "reading": {"colour": 1}}' % (0, 0)),
         ("GET tables/reports/name", b""),
+        ("POST files?renews=models", b"x"),
     ],
     ids=lambda value: repr(value)[:40],
 )

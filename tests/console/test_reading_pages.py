@@ -156,7 +156,8 @@ def test_a_failure_and_a_refused_delivery_show_their_reasons_and_are_mended_by_a
     healthy.suspend()
     archive.answer = lambda dataset: 0xC000 if dataset.PatientID == "troubled" else 0
     try:
-        pacs(mammogram(phantom(40), patient="troubled", study=uid.generate_uid()))
+        # Results are kept by content, so these pixels must be no other test's.
+        pacs(mammogram(phantom(9000), patient="troubled", study=uid.generate_uid()))
         (found,) = api.reported("troubled")
     finally:
         broken.kill()
@@ -174,7 +175,8 @@ def test_a_failure_and_a_refused_delivery_show_their_reasons_and_are_mended_by_a
     row.get_by_role("button", name="Resend").click()
     expect(page.get_by_text("Nothing needs attention")).to_be_visible()
     wait_for(lambda: [report for report in archive.reports() if report.PatientID == "troubled"])
-    assert [event["actor"] for event in api.ask("GET", "audit?search=replay")["events"]] == ["admin"]
+    events = api.ask("GET", f"audit?search={found['id']}")["events"]
+    assert [event["actor"] for event in events if event["action"] == "replay"] == ["admin"]
 
     page.goto(f"{page.url}/{found['id']}")
     expect(page.get_by_label("Findings")).to_contain_text("R CC, R MLO, L MLO not received")

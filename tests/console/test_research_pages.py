@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from morava.errors import Refused
 from morava.learn.discretisation import DISCRETISERS
 from morava.learn.imputation import IMPUTERS
 from morava.learn.methods import METHODS, check_model
@@ -15,6 +16,8 @@ from morava.optimize.functions import sphere
 from morava.plaque import EXAMPLE
 from morava.tables.model import TableModel
 from morava.tables.prediction import predict, typed_case
+from morava_api.v1 import tables_pb2
+from morava_services.runtime.callers import Remote
 from rigs.clinic import clinic
 from rigs.console import MARKUP
 from rigs.processes import json_lines, metric, wait_for
@@ -82,7 +85,7 @@ def test_the_curve_ends_at_the_librarys_result(api, maximise):
     assert counts[0] == 1 and (np.diff(counts) > 0).all() and ((np.diff(values) > 0) == maximise).all()
 
 
-def test_a_table_is_inspected_learnt_surveyed_and_applied(page, tmp_path):
+def test_a_table_is_inspected_learnt_surveyed_and_applied(page, api, tmp_path):
     frame = clinic().rename(columns={"smoker": MARKUP}).replace({"died": "<b>died</b>"})
     page.keyboard.press("T")
     choose(page, "Choose a file", {MARKUP: frame.to_csv(index=False, sep=";", decimal=",").encode("utf-16")})
@@ -113,6 +116,7 @@ def test_a_table_is_inspected_learnt_surveyed_and_applied(page, tmp_path):
         page.get_by_role("link", name="Open the whole report").click()
     expect(opening.value.get_by_text("contains values from patient rows")).to_be_visible()
     assert opening.value.evaluate("origin") == "null"
+    report = opening.value.url
     opening.value.close()
     with page.expect_download() as saving:
         page.get_by_role("button", name="Save model").click()
@@ -141,13 +145,28 @@ def test_a_table_is_inspected_learnt_surveyed_and_applied(page, tmp_path):
     page.locator(".pair").get_by_label("age", exact=True).fill("40")
     expect(page.locator(".answer")).to_contain_text("No answer yet")
 
+    assert api.get(report).is_success
+    choose(page, "Open a table", {"next.csv": b"a,b\n1,2\n"})
+    wait_for(lambda: api.get(report).status_code == 404)
+
 
 def test_a_refusal_within_a_long_call_is_its_last_line_and_an_upload_is_no_page_of_ours(api):
     table = api.post("files", content=b"<script>alert(1)</script>,b\n1,2\n").json()["file"]
     last = api.lines("tables/train", table=table, question={"target": "absent"})[-1]
     assert last["status"] == 400 and "absent" in last["detail"]
     assert api.get(f"tables/reports/{table}").headers["content-security-policy"].startswith("sandbox allow-scripts;")
-    assert api.post("tables/describe", json={"table": f"{'0' * 64}-5"}).status_code == 404
+
+
+def test_a_removed_table_is_gone_for_its_uploader_alone(api, platform):
+    data = b"a,b\n1,2\n3,4\n"
+    own, other = (api.post("files", content=data).json()["file"] for _ in range(2))
+    assert api.post("files", content=data, params={"renews": own}).json()["file"] == own
+    api.ask("DELETE", f"files/{own}")
+    assert [api.post("tables/describe", json={"table": table}).status_code for table in (own, other)] == [404, 200]
+    tables = Remote(platform.endpoints["services"]["tables"]["grpc"], tables_pb2.DESCRIPTOR)
+    for shared in ("scratch", "models", "scratch-*", ""):
+        with pytest.raises(Refused, match=r"a caller's own|a name is missing"):
+            tables.ask("Free", 300, scope=shared)
 
 
 def test_training_stops_when_its_caller_goes_away(api, platform):

@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from morava_api.v1 import gateway_pb2
 from morava_services.gateway.client import GatewayClient
 from rigs.peers import Archive, push
 from rigs.processes import MORAVA, Nats, Served, metric, wait_for
@@ -55,7 +54,7 @@ class Gateway:
         assert statuses == [0] * len(datasets)
 
     def call(self, method, **fields):
-        return self.client.call(method, getattr(gateway_pb2, f"{method}Request")(**fields))
+        return self.client.ask(method, **fields)
 
     def studies(self, **fields):
         return list(self.call("ListStudies", limit=1000, **fields).studies)

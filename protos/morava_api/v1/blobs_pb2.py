@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19morava_api/v1/blobs.proto\x12\rmorava_api.v1\"6\n\x07\x42lobRef\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x04\"\x1e\n\rUploadRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"6\n\x0eUploadResponse\x12$\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"7\n\x0f\x44ownloadRequest\x12$\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"!\n\x10\x44ownloadResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x32\xa5\x01\n\x0b\x42lobService\x12G\n\x06Upload\x12\x1c.morava_api.v1.UploadRequest\x1a\x1d.morava_api.v1.UploadResponse(\x01\x12M\n\x08\x44ownload\x12\x1e.morava_api.v1.DownloadRequest\x1a\x1f.morava_api.v1.DownloadResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19morava_api/v1/blobs.proto\x12\rmorava_api.v1\"6\n\x07\x42lobRef\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x04\"-\n\rUploadRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\r\n\x05scope\x18\x02 \x01(\t\"6\n\x0eUploadResponse\x12$\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"7\n\x0f\x44ownloadRequest\x12$\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x16.morava_api.v1.BlobRef\"!\n\x10\x44ownloadResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"\x1c\n\x0b\x46reeRequest\x12\r\n\x05scope\x18\x01 \x01(\t\"\x0e\n\x0c\x46reeResponse2\xe6\x01\n\x0b\x42lobService\x12G\n\x06Upload\x12\x1c.morava_api.v1.UploadRequest\x1a\x1d.morava_api.v1.UploadResponse(\x01\x12M\n\x08\x44ownload\x12\x1e.morava_api.v1.DownloadRequest\x1a\x1f.morava_api.v1.DownloadResponse0\x01\x12?\n\x04\x46ree\x12\x1a.morava_api.v1.FreeRequest\x1a\x1b.morava_api.v1.FreeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,13 +34,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BLOBREF']._serialized_start=44
   _globals['_BLOBREF']._serialized_end=98
   _globals['_UPLOADREQUEST']._serialized_start=100
-  _globals['_UPLOADREQUEST']._serialized_end=130
-  _globals['_UPLOADRESPONSE']._serialized_start=132
-  _globals['_UPLOADRESPONSE']._serialized_end=186
-  _globals['_DOWNLOADREQUEST']._serialized_start=188
-  _globals['_DOWNLOADREQUEST']._serialized_end=243
-  _globals['_DOWNLOADRESPONSE']._serialized_start=245
-  _globals['_DOWNLOADRESPONSE']._serialized_end=278
-  _globals['_BLOBSERVICE']._serialized_start=281
-  _globals['_BLOBSERVICE']._serialized_end=446
+  _globals['_UPLOADREQUEST']._serialized_end=145
+  _globals['_UPLOADRESPONSE']._serialized_start=147
+  _globals['_UPLOADRESPONSE']._serialized_end=201
+  _globals['_DOWNLOADREQUEST']._serialized_start=203
+  _globals['_DOWNLOADREQUEST']._serialized_end=258
+  _globals['_DOWNLOADRESPONSE']._serialized_start=260
+  _globals['_DOWNLOADRESPONSE']._serialized_end=293
+  _globals['_FREEREQUEST']._serialized_start=295
+  _globals['_FREEREQUEST']._serialized_end=323
+  _globals['_FREERESPONSE']._serialized_start=325
+  _globals['_FREERESPONSE']._serialized_end=339
+  _globals['_BLOBSERVICE']._serialized_start=342
+  _globals['_BLOBSERVICE']._serialized_end=572
 # @@protoc_insertion_point(module_scope)

@@ -45,6 +45,11 @@ class BlobServiceStub:
                 request_serializer=morava__api_dot_v1_dot_blobs__pb2.DownloadRequest.SerializeToString,
                 response_deserializer=morava__api_dot_v1_dot_blobs__pb2.DownloadResponse.FromString,
                 _registered_method=True)
+        self.Free = channel.unary_unary(
+                '/morava_api.v1.BlobService/Free',
+                request_serializer=morava__api_dot_v1_dot_blobs__pb2.FreeRequest.SerializeToString,
+                response_deserializer=morava__api_dot_v1_dot_blobs__pb2.FreeResponse.FromString,
+                _registered_method=True)
 
 
 class BlobServiceServicer:
@@ -52,7 +57,7 @@ class BlobServiceServicer:
     """
 
     def Upload(self, request_iterator, context):
-        """Stores the chunks as one blob, which lasts an hour.
+        """Stores the chunks as one blob, which lasts an hour. What a call makes of it joins its scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -60,6 +65,13 @@ class BlobServiceServicer:
 
     def Download(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Free(self, request, context):
+        """Drops every blob of a scope that an upload named.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -76,6 +88,11 @@ def add_BlobServiceServicer_to_server(servicer, server):
                     servicer.Download,
                     request_deserializer=morava__api_dot_v1_dot_blobs__pb2.DownloadRequest.FromString,
                     response_serializer=morava__api_dot_v1_dot_blobs__pb2.DownloadResponse.SerializeToString,
+            ),
+            'Free': grpc.unary_unary_rpc_method_handler(
+                    servicer.Free,
+                    request_deserializer=morava__api_dot_v1_dot_blobs__pb2.FreeRequest.FromString,
+                    response_serializer=morava__api_dot_v1_dot_blobs__pb2.FreeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -133,6 +150,33 @@ class BlobService:
             '/morava_api.v1.BlobService/Download',
             morava__api_dot_v1_dot_blobs__pb2.DownloadRequest.SerializeToString,
             morava__api_dot_v1_dot_blobs__pb2.DownloadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Free(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/morava_api.v1.BlobService/Free',
+            morava__api_dot_v1_dot_blobs__pb2.FreeRequest.SerializeToString,
+            morava__api_dot_v1_dot_blobs__pb2.FreeResponse.FromString,
             options,
             channel_credentials,
             insecure,

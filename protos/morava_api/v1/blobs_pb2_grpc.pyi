@@ -34,8 +34,10 @@ class BlobServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> BlobServiceAsyncStub: ...
     Upload: _grpc.StreamUnaryMultiCallable[_blobs_pb2.UploadRequest, _blobs_pb2.UploadResponse]
-    """Stores the chunks as one blob, which lasts an hour."""
+    """Stores the chunks as one blob, which lasts an hour. What a call makes of it joins its scope."""
     Download: _grpc.UnaryStreamMultiCallable[_blobs_pb2.DownloadRequest, _blobs_pb2.DownloadResponse]
+    Free: _grpc.UnaryUnaryMultiCallable[_blobs_pb2.FreeRequest, _blobs_pb2.FreeResponse]
+    """Drops every blob of a scope that an upload named."""
 
 @_typing.type_check_only
 class BlobServiceAsyncStub(BlobServiceStub):
@@ -43,8 +45,10 @@ class BlobServiceAsyncStub(BlobServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Upload: _aio.StreamUnaryMultiCallable[_blobs_pb2.UploadRequest, _blobs_pb2.UploadResponse]  # type: ignore[assignment]
-    """Stores the chunks as one blob, which lasts an hour."""
+    """Stores the chunks as one blob, which lasts an hour. What a call makes of it joins its scope."""
     Download: _aio.UnaryStreamMultiCallable[_blobs_pb2.DownloadRequest, _blobs_pb2.DownloadResponse]  # type: ignore[assignment]
+    Free: _aio.UnaryUnaryMultiCallable[_blobs_pb2.FreeRequest, _blobs_pb2.FreeResponse]  # type: ignore[assignment]
+    """Drops every blob of a scope that an upload named."""
 
 class BlobServiceServicer(metaclass=_abc_1.ABCMeta):
     """Bulk data for direct calls. Every worker service offers this beside its own methods."""
@@ -55,7 +59,7 @@ class BlobServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_blobs_pb2.UploadRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_blobs_pb2.UploadResponse, _abc.Awaitable[_blobs_pb2.UploadResponse]]:
-        """Stores the chunks as one blob, which lasts an hour."""
+        """Stores the chunks as one blob, which lasts an hour. What a call makes of it joins its scope."""
 
     @_abc_1.abstractmethod
     def Download(
@@ -63,5 +67,13 @@ class BlobServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _blobs_pb2.DownloadRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_blobs_pb2.DownloadResponse], _abc.AsyncIterator[_blobs_pb2.DownloadResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def Free(
+        self,
+        request: _blobs_pb2.FreeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_blobs_pb2.FreeResponse, _abc.Awaitable[_blobs_pb2.FreeResponse]]:
+        """Drops every blob of a scope that an upload named."""
 
 def add_BlobServiceServicer_to_server(servicer: BlobServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -76,8 +76,7 @@ def audit(
 def _call(server: str, method: str, **fields: Any) -> Any:
     from morava_api.v1 import accounts_pb2
     from morava_services.runtime.callers import Remote
-    from morava_services.runtime.client import CALL_SECONDS
 
     with wrong_call("--server"):
         gateway = Remote(server, accounts_pb2.DESCRIPTOR)
-    return gateway.call(method, getattr(accounts_pb2, f"{method}Request")(**fields), CALL_SECONDS)
+    return gateway.ask(method, **fields)

@@ -12,9 +12,9 @@ Gateway = Annotated[str, typer.Option("--server", metavar="HOST:PORT", help="The
 
 
 def call_gateway(server: str, method: str, **fields: Any) -> Any:
-    from morava_api.v1 import gateway_pb2
-    from morava_services.gateway.client import GatewayClient
+    from morava_api.v1.gateway_pb2 import DESCRIPTOR
+    from morava_services.runtime.callers import Remote
 
     with wrong_call("--server"):
-        client = GatewayClient(server)
-    return client.call(method, getattr(gateway_pb2, f"{method}Request")(**fields), seconds=300)
+        gateway = Remote(server, DESCRIPTOR)
+    return gateway.ask(method, 300, **fields)

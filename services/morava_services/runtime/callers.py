@@ -91,8 +91,8 @@ class Remote:
         finally:
             responses.cancel()
 
-    def put(self, data: bytes) -> BlobRef:
-        return self.call("Upload", self.pieces("Upload", data), _TRANSFER_SECONDS).blob
+    def put(self, data: bytes, scope: str = "") -> BlobRef:
+        return self.call("Upload", self.pieces("Upload", data, scope=scope), _TRANSFER_SECONDS).blob
 
     def get(self, ref: BlobRef) -> bytes:
         return b"".join(part.chunk for part in self.follow("Download", _TRANSFER_SECONDS, blob=ref))

@@ -66,7 +66,7 @@ def worker(
             host.rpc.add(service, answers)
         host.rpc.add(
             blobs_pb2.DESCRIPTOR.services_by_name["BlobService"],
-            {"Upload": serving.upload, "Download": serving.download},
+            {"Upload": serving.upload, "Download": serving.download, "Free": serving.free},
         )
         host.rpc.add(
             progress_pb2.DESCRIPTOR.services_by_name["ProgressService"],
@@ -79,6 +79,18 @@ def worker(
     return build
 
 
+def _own_scope(scope: str) -> str:
+    if not token(scope).startswith(f"{SCRATCH}-"):
+        raise Refused(f"the scope {scope!r} is not a caller's own; such a one begins with {SCRATCH}-")
+    return scope
+
+
+def _scope_of(request: Message) -> str:
+    """What is made of a blob joins its scope, and is freed with it."""
+    scopes = (value.scope for _, value in request.ListFields() if isinstance(value, blobs_pb2.BlobRef))
+    return token(next((scope for scope in scopes if scope.startswith(SCRATCH)), SCRATCH))
+
+
 class _Worker:
     def __init__(self, host: Host, for_calls: Sandbox, for_queue: Sandbox) -> None:
         self._name, self._broker, self._blobs = host.name, host.broker, host.blobs
@@ -87,7 +99,7 @@ class _Worker:
 
     async def answer(self, method: MethodDescriptor, here: bool, request: Message) -> Message:
         job = Job(
-            id=SCRATCH,
+            id=_scope_of(request),
             route=[Step(service=self._name, method=method.name)],
             payload=request.SerializeToString(),
             ticket=ticket.get() and token(ticket.get()),
@@ -96,14 +108,21 @@ class _Worker:
         return GetMessageClass(method.output_type).FromString(response)
 
     async def upload(self, requests: AsyncIterator[blobs_pb2.UploadRequest]) -> blobs_pb2.UploadResponse:
-        data = await joined(request.chunk async for request in requests)
-        ref = blob_ref(SCRATCH, data)
+        requests = aiter(requests)
+        first = await anext(requests, blobs_pb2.UploadRequest())
+        scope = _own_scope(first.scope) if first.scope else SCRATCH
+        data = first.chunk + await joined(request.chunk async for request in requests)
+        ref = blob_ref(scope, data)
         await self._blobs.put(ref, data)
         return blobs_pb2.UploadResponse(blob=ref)
 
     async def download(self, request: blobs_pb2.DownloadRequest) -> AsyncIterator[blobs_pb2.DownloadResponse]:
         for chunk in chunks(await self._blobs.get(request.blob)):
             yield blobs_pb2.DownloadResponse(chunk=chunk)
+
+    async def free(self, request: blobs_pb2.FreeRequest) -> blobs_pb2.FreeResponse:
+        await self._blobs.free(_own_scope(request.scope))
+        return blobs_pb2.FreeResponse()
 
     async def take(self, message: Msg) -> float | None:
         try:

@@ -1,6 +1,6 @@
 // Calling the console's API.
 
-export class Failure extends Error {
+class Failure extends Error {
   constructor(status, detail) {
     super(detail);
     this.status = status;
@@ -8,9 +8,9 @@ export class Failure extends Error {
 }
 
 /** The response, if it is a success. A Blob is sent as it is, and any other body as JSON. */
-export async function request(method, path, body, { signal, headers } = {}) {
+export async function request(method, path, body, { headers, ...more } = {}) {
   const json = body !== undefined && !(body instanceof Blob);
-  const options = { method, signal, body: json ? JSON.stringify(body) : body };
+  const options = { method, body: json ? JSON.stringify(body) : body, ...more };
   let response;
   try {
     response = await fetch(`api/${path}`, {
@@ -31,8 +31,9 @@ export const call = async (...parts) => (await request(...parts)).json();
 /** The result of a long call. `onProgress` gets a label, the steps done and the steps in all. */
 export async function longCall(path, body, { signal, onProgress }) {
   const reader = (await request("POST", path, body, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
+  const read = () => reader.read().catch((error) => (signal.aborted ? Promise.reject(error) : { done: true }));
   let rest = "";
-  for (let part; !(part = await reader.read()).done;) {
+  for (let part; !(part = await read()).done;) {
     const lines = part.value.split("\n");
     lines[0] = rest + lines[0];
     rest = lines.pop();
@@ -47,10 +48,12 @@ export async function longCall(path, body, { signal, onProgress }) {
 
 export const MAX_UPLOAD_MIB = 256;
 
-export async function upload(path, file, options) {
+export function checkSize(file) {
   if (file.size > MAX_UPLOAD_MIB * 2 ** 20) throw new Failure(413, `too large: the limit is ${MAX_UPLOAD_MIB} MiB`);
-  return call("POST", path, file, options);
+  return file;
 }
+
+export const upload = (path, file, options) => call("POST", path, checkSize(file), options);
 
 /** Saves the answer as a file. A refusal is thrown, where a plain link would save it. */
 export async function download(method, path, body) {

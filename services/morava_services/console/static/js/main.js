@@ -99,6 +99,8 @@ bindKeys(null, [["?", "Show this list", showKeys]]);
 addEventListener("hashchange", route);
 // Loading afresh leaves nothing of the last person's in memory.
 addEventListener("signed-out", () => session && location.reload());
+// A page that the browser kept and brings back has let go of its files.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 // A file that misses its mark must not take the page's place.
 for (const kind of ["dragover", "drop"])
   addEventListener(kind, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

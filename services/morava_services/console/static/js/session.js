@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 import { fill, h } from "./dom.js";
+import { releaseAll } from "./files.js";
 import { capital, sentence } from "./format.js";
 import { badge, button, callout, dialog, field, form, submitter, toast } from "./widgets.js";
 
@@ -37,7 +38,7 @@ export function signInPage(main, proceed, refusal) {
 
 export async function accountDialog() {
   const { account, by_link } = await call("GET", "session");
-  const signOut = async () => (await call("DELETE", "session"), location.reload());
+  const signOut = async () => (await releaseAll(), await call("DELETE", "session"), location.reload());
   const save = async (values) => (await call("PUT", "session/password", values), toast("your password is set"));
   dialog(
     `Signed in as ${account.name}`,

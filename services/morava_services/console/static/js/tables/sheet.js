@@ -1,6 +1,7 @@
 // The table in hand: its file, how it is read, and what is asked of it.
 
-import { call, upload } from "../api.js";
+import { call } from "../api.js";
+import { hold, snapshot } from "../files.js";
 
 export const isInput = (column) => ["numeric", "nominal"].includes(column.kind);
 
@@ -8,15 +9,20 @@ export class Sheet {
   reading = {};
   excluded = new Set();
   turn = Promise.resolve();
+  use = new AbortController();
 
   constructor(file) {
     this.file = file;
   }
 
+  close() {
+    this.use.abort();
+  }
+
   /** Calls `ask` with the fields that name the table. The server keeps a file for an hour, so it may go up again. */
   async with(ask) {
     if (!(Date.now() - this.sentAt < 15 * 60_000)) {
-      this.table = (await upload("files", this.file)).file;
+      this.table = await hold((this.copy ??= await snapshot(this.file)), this.use.signal, this.table);
       this.sentAt = Date.now();
     }
     return ask({ table: this.table, reading: this.reading });

@@ -61,6 +61,7 @@ function showTab(name) {
 async function open([file]) {
   training?.abort();
   landscape?.close();
+  sheet?.close();
   const own = (sheet = new Sheet(file));
   const correct = () => readingDialog(own, start);
   title.textContent = file.name;

@@ -1,8 +1,9 @@
 // Plaque growth over time.
 
-import { call, longCall, upload } from "../api.js";
+import { call, longCall } from "../api.js";
 import { forgetPlots } from "../charts.js";
 import { fill, h } from "../dom.js";
+import { hold, snapshot } from "../files.js";
 import { sentence } from "../format.js";
 import { bindKeys } from "../keys.js";
 import {
@@ -14,7 +15,6 @@ import {
   card,
   chooseFiles,
   failed,
-  isAbort,
   loading,
   steps,
   whole,
@@ -68,29 +68,30 @@ export default async function plaque({ main, signal }) {
   let [asked, summary, asking, playing] = [{ coefficients: {} }];
 
   async function open(files) {
-    await attempt(async () => {
-      const own = files.find((file) => /\.toml$/i.test(file.name));
-      if (!own) throw new Error("a case is a .toml file; choose it together with the files that it names");
-      const others = files
-        .filter((file) => file !== own)
-        .map(async (file) => [file.name, (await upload("files", file)).file]);
-      asked = { case_text: await own.text(), files: Object.fromEntries(await Promise.all(others)), coefficients: {} };
-      await simulate(true);
-    });
+    const own = files.find((file) => /\.toml$/i.test(file.name));
+    if (!own) throw new Error("a case is a .toml file; choose it together with the files that it names");
+    const others = await Promise.all(files.filter((file) => file !== own).map(snapshot));
+    asked = { case_text: await own.text(), others, coefficients: {} };
+    await simulate(true);
+  }
+
+  /** The case's files are on the server for this one call. */
+  async function ask({ others = [], ...fields }, signal, onProgress) {
+    const files = Object.fromEntries(
+      await Promise.all(others.map(async (file) => [file.name, await hold(file, signal)])),
+    );
+    return longCall("vessels/plaque", { ...fields, files }, { signal, onProgress });
   }
 
   async function simulate(anew) {
     asking?.abort();
-    asking = new AbortController();
+    const own = (asking = new AbortController());
     const [progress, onProgress] = steps();
     if (anew) controls.hidden = true;
     if (anew || !status.isConnected) fill(results, whole(loading("Growing the plaque", progress)));
     else fill(status, h(".spinner"), h("h2.title", "Growing the plaque…"));
     try {
-      ({ summary } = await longCall("vessels/plaque", asked, {
-        signal: AbortSignal.any([signal, asking.signal]),
-        onProgress,
-      }));
+      ({ summary } = await ask(asked, own.signal, onProgress));
       if (anew) showControls();
       fill(
         status,
@@ -102,8 +103,9 @@ export default async function plaque({ main, signal }) {
       time.value = time.max = summary.years.length - 1;
       await showTime();
     } catch (error) {
-      if (!isAbort(error)) fill(results, whole(failed(error, () => simulate(anew))));
+      if (!own.signal.aborted) fill(results, whole(failed(error, () => simulate(anew))));
     }
+    own.abort();
   }
 
   function showControls() {
@@ -148,7 +150,7 @@ export default async function plaque({ main, signal }) {
   }
 
   const showTime = () => attempt(() => draw(summary, Number(time.value), tiles, charts));
-  signal.addEventListener("abort", () => (clearInterval(playing), forgetPlots(results)));
+  signal.addEventListener("abort", () => (asking.abort(), clearInterval(playing), forgetPlots(results)));
   bindKeys(signal, [["p", "Play the growth", () => summary && play()]]);
   acceptDrops(page, "Drop a case, with the files that it names", open);
   fill(main, page);
