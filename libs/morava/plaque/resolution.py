@@ -19,10 +19,6 @@ class Resolution:
     step_years: float
     substeps: int
 
-    @property
-    def around(self) -> int:
-        return 4 * self.rings[-1][1]
-
 
 RESOLUTIONS = {
     "calibration": Resolution(1.0, ((0.35, 1), (0.7, 2), (1.0, 3)), 12, 6, 0.5, 3),

@@ -97,7 +97,6 @@ class Search:
         return None
 
     def _invert(self, state: Array, reynolds: float, rate: float = 0.0) -> None:
-        self.inverse = None  # Two at once would nearly double the memory.
         self.inverse = self.equations.invert(state, reynolds, rate)
         self.factorisations += 1
 
