@@ -36,6 +36,10 @@ class Attempts:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 
+    async def declare(self) -> None:
+        """Before any work: a cluster that loses a node as it creates a stream can leave it without a leader."""
+        await self._broker.persist(lambda: self._broker.declare(_STREAM))
+
     async def read(self, job_id: str, message: str) -> Tally:
         async def read() -> Tally:
             await self._broker.declare(_STREAM)

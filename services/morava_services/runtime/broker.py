@@ -104,18 +104,23 @@ class Broker:
         else:
             stated = re.fullmatch(r"morava format (\d+)", found.description or "")
             check_format(f"the broker's stream {name}", int(stated[1]) if stated else FORMAT, FORMAT)
-            if any(getattr(found, key) != value for key, value in vars(stream).items() if value is not None):
+            if _differs(found, stream):
                 await self.jetstream.update_stream(stream)
         if consumer is not None:
             await self._declare_consumer(name, consumer)
         self._declared.add(name)
 
     async def _declare_consumer(self, stream: str, consumer: ConsumerConfig) -> None:
-        """A crash can leave a stream behind its consumer, which would pass over new messages without a word."""
-        found = await self.jetstream.add_consumer(stream, consumer)
+        try:
+            found = await self.jetstream.consumer_info(stream, str(consumer.durable_name))
+        except NotFoundError:
+            found = await self.jetstream.add_consumer(stream, consumer)
+        # A crash can leave a stream behind its consumer, which would pass over new messages without a word.
         if found.delivered and found.delivered.stream_seq > (await self.jetstream.stream_info(stream)).state.last_seq:
             log.warning("renewing a consumer that is ahead of its stream", extra={"stream": stream})
             await self.jetstream.delete_consumer(stream, found.name)
+            await self.jetstream.add_consumer(stream, consumer)
+        elif _differs(found.config, consumer):
             await self.jetstream.add_consumer(stream, consumer)
 
     async def _on_connect(self) -> None:
@@ -128,3 +133,7 @@ class Broker:
         if (problem := str(error) or type(error).__name__) != self._last_problem:
             self._last_problem = problem
             log.warning("waiting for the broker", extra={"problem": problem})
+
+
+def _differs(found: object, wanted: object) -> bool:
+    return any(getattr(found, key) != value for key, value in vars(wanted).items() if value is not None)

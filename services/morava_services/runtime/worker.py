@@ -72,6 +72,7 @@ def worker(
             progress_pb2.DESCRIPTOR.services_by_name["ProgressService"],
             {"WatchProgress": partial(watch_progress, host.broker)},
         )
+        host.preparations.append(Attempts(host.broker).declare)
         watch_backlogs(host, [host.name])
         FAILED_JOBS.labels(host.name)  # Prometheus sees no increase in a series that is born at 1.
         host.duties += [partial(Queue(host.broker, host.name).consume, slot.take, host.stopping) for slot in slots]
