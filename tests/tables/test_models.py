@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from morava.errors import Refused
@@ -23,6 +24,15 @@ STORED = Path(__file__).parent / "stored"
 @pytest.fixture(scope="module")
 def logistic(study):
     return TableModel.train(study, Recipe("logistic"))
+
+
+def test_a_value_in_another_unit_than_the_model_learnt_is_refused(tmp_path):
+    frame = pd.DataFrame({"crp": [f"{1.5 * n} mg/L" for n in range(60)], "ill": ["no"] * 30 + ["yes"] * 30})
+    TableModel.train(Study.of(from_frame(frame), Question("ill")), Recipe("logistic")).save(tmp_path)
+    model = TableModel.load(tmp_path)
+    assert predict(model, typed_case(model, {"crp": "80 mg/l"})) == predict(model, typed_case(model, {"crp": "80"}))
+    with pytest.raises(Refused, match="'crp' is in mg/dl, and the model learnt mg/l"):
+        predict(model, typed_case(model, {"crp": "8 mg/dL"}))
 
 
 @pytest.mark.parametrize(

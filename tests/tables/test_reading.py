@@ -179,6 +179,8 @@ def test_a_table_of_words_has_a_header_only_if_its_first_row_does_not_recur():
         (b"a,b\n1,2\n3,4\n5,6,7\n1,2\n", "line 4 has more cells"),
         (b"a,b\n" + b"1,2\n" * 300 + b"5,6,7\n", "line 302 has more cells"),
         (b'a,b\n1,2\n3,4\n5,"6\n', "quotation mark"),
+        (b'a,note,b\n1,x,2\n3,",4\n5,y,6\n\n7,",8\n9,z,1\n', "quotation mark in line 3"),
+        (b'a;note\r\n1;x\r\n3;"\r\n7;"\r\n9;z\r\n', "quotation mark in line 3"),
         (b"a;b\n1,234;x\n2,345;y\n", "'a' may mark decimals or thousands"),
         ("a,b\n1,Zoë\n".encode("cp1252"), "not UTF-8"),
         (b"PK\x03\x04 broken", "workbook cannot be opened"),
@@ -190,6 +192,12 @@ def test_a_table_of_words_has_a_header_only_if_its_first_row_does_not_recur():
 def test_bad_or_ambiguous_files_are_refused_with_the_cause(content, cause):
     with pytest.raises(Refused, match=cause):
         read_table(content)
+
+
+def test_a_quoted_cell_may_have_several_lines_and_separators():
+    table = read_table(b'a,note,b\n1,x,2\n3,"pain, left\nside",4\n5,"one\ntwo, three, four",6\n')
+    assert table.column("b").values.tolist() == [2, 4, 6]
+    assert len(read_table(b'a,note\n1,x\n3,"pain\nleft, right"\n5,y\n')) == 3
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

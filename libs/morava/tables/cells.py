@@ -115,7 +115,7 @@ def _numbers(
         *([f"{sizes[limits].sum()} cells such as <x or >x count as x"] if limits.any() else []),
         *([f"{len(unread)} cells that are no number count as blank"] if len(unread) else []),
     ]
-    return Column(name, Kind.NUMERIC, _by_row(values, places), notes=tuple(notes), unread=unread)
+    return Column(name, Kind.NUMERIC, _by_row(values, places), notes=tuple(notes), unread=unread, unit="".join(units))
 
 
 def _dates(name: str, places: Array, texts: list[str], wanted: Kind | None, reading: Reading) -> Column | None:

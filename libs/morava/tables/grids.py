@@ -80,6 +80,8 @@ def delimited(data: bytes, reading: Reading, expected: Collection[str]) -> Grid:
     cells.index += skipped + 1
     if (beyond := cells.iloc[:, named:].notna().any(axis=1)).any():
         raise _too_long(cells.index[beyond][0], named, separator)
+    if b'"' in data and named > 1:
+        _check_quotes(cells, named, separator)
     line = None if layout.header is None else ends[layout.header]
     understood = {"format": "text", "separator": separator, "decimal": mark or ".", "header_row": line}
     return Grid(header, cells.iloc[:, :named], mark, understood)
@@ -153,6 +155,17 @@ def _separator(lines: list[str]) -> str:
         agreement[separator] = alike if separator != " " else 0.3 * (alike > 0.8)
     best = max(agreement, key=agreement.__getitem__)
     return best if agreement[best] else ","
+
+
+def _check_quotes(cells: pd.DataFrame, columns: int, separator: str) -> None:
+    """Two stray quotation marks, such as dittos, make one cell of all the rows between them."""
+    for place in range(columns):
+        for line, cell in () if cells[place].dtype.kind in "fiub" else cells[place].drop_duplicates().items():
+            if isinstance(cell, str) and "\n" in cell:
+                first, *between, last = [part.count(separator) for part in re.split("\n+", cell)]
+                are_rows = (first, last) == (columns - 1 - place, place) and set(between) <= {columns - 1}
+                if are_rows and (between or cell[0] in (separator, "\n")):
+                    raise Refused(f"a quotation mark in line {line} makes one cell of the rows after it; remove it")
 
 
 def _too_long(line: int, columns: int, separator: str) -> Refused:

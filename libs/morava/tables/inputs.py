@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from morava.arrays import Array
+from morava.errors import Refused
 from morava.tables.table import Column, Kind, Names, number_text
 
 MAX_INDICATORS = 50
@@ -26,6 +27,7 @@ class Input:
     low: float = 0.0
     high: float = 0.0
     two_valued: bool = False
+    unit: str = ""
 
     @classmethod
     def of(cls, column: Column, rows: Array, codes: bool) -> Self:
@@ -34,7 +36,8 @@ class Input:
         values = values[~np.isnan(values)]
         if column.kind is Kind.NUMERIC:
             low, high = float(values.min()), float(values.max())
-            return cls(column.name, low=low, high=high, two_valued=bool(((values == low) | (values == high)).all()))
+            two_valued = bool(((values == low) | (values == high)).all())
+            return cls(column.name, low=low, high=high, two_valued=two_valued, unit=column.unit)
         seen, sizes = np.unique(values.astype(int), return_counts=True)
         indicated = [] if codes or len(seen) <= 2 else np.argsort(-sizes, kind="stable")[:MAX_INDICATORS].tolist()
         return cls(column.name, [column.labels[place] for place in seen], sorted(indicated))
@@ -49,6 +52,8 @@ class Input:
 
     def values(self, column: Column) -> Array:
         """The numbers, or places in `labels`; NaN for a blank or an unseen category."""
+        if self.unit and column.unit not in ("", self.unit):
+            raise Refused(f"the column {self.name!r} is in {column.unit}, and the model learnt {self.unit}; convert it")
         if not self.labels:
             return column.values
         known = Names(self.labels)

@@ -59,7 +59,7 @@ class Reading:
 class Column:
     """`values` are floats with NaN for a blank: numbers, days since 1970, or places in `labels`.
 
-    `unread` are the rows whose text was no number, and so counts as blank.
+    `unread` are the rows whose text was no number, and so counts as blank. `unit` is one written in the cells.
     """
 
     name: str
@@ -68,6 +68,7 @@ class Column:
     labels: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     unread: Array = field(default_factory=lambda: np.zeros(0, int))
+    unit: str = ""
 
     def text(self, value: float) -> str:
         if np.isnan(value):
