@@ -46,14 +46,14 @@ workloads:
   # These two hold callers' connections, so they are not scaled in. Their workers only read the queue.
   simulation:
     replicas: 1
-    resources: {requests: {cpu: 500m, memory: 1280Mi}, limits: {memory: 9Gi}}
+    resources: {requests: {cpu: 500m, memory: 1536Mi}, limits: {memory: 9Gi}}
   tables:
     replicas: 1
     resources: {requests: {cpu: 500m, memory: 768Mi}, limits: {memory: 7Gi}}
   simulation-worker:
     replicas: 0
     scaling: {min: 0, max: 32, backlog: 2}
-    resources: {requests: {cpu: "1", memory: 1280Mi}, limits: {memory: 9Gi}}
+    resources: {requests: {cpu: "1", memory: 1536Mi}, limits: {memory: 9Gi}}
   tables-worker:
     replicas: 0
     scaling: {min: 0, max: 4, backlog: 1}
