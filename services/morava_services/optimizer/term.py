@@ -137,12 +137,19 @@ class Term:
         """Reading the journal from its start brings a run to where it was, and reading on is how it proceeds."""
         written = await self._archive.journal_end(run.record.id)
         async with aclosing(self._archive.follow(run.record.id)) as entries:
-            while not run.optimizer.ending:
+            while _goes_on(run):
                 if run.sequence >= written:
                     if run.record.id not in self.queue.runs:
                         self.queue.add(run, inherited)
                     await self.dispatch()
                 run.apply(*await anext(entries))
+
+
+def _goes_on(run: LiveRun) -> bool:
+    """Python 3.11's `wait_for`, under each read of the broker, drops a cancellation that comes with the answer."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+    return not run.optimizer.ending
 
 
 def _unoffered(record: api.Run) -> str:
