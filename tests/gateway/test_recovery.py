@@ -24,6 +24,17 @@ def submissions(gateway):
     return (gateway.folder / "gateway.log").read_text().count('"submitted"')
 
 
+def on_broker(stages, act):
+    async def connected():
+        own = {name.removeprefix("MORAVA_").lower(): value for name, value in stages.nats.env.items() if value}
+        await (broker := Broker("test", Settings(**own))).connect()
+        result = await act(broker)
+        await broker.client.close()
+        return result
+
+    return asyncio.run(connected())
+
+
 def test_a_broker_rolled_back_to_an_older_store_loses_nothing(gateway, stages, archive, tmp_path):
     gateway.start(archive.address, quiet_seconds=999)
     stages.nats.snapshot(tmp_path / "older")
@@ -135,16 +146,25 @@ def test_retention_purges_the_oldest_but_never_undelivered_failed_or_marked_stud
 
 @pytest.mark.parametrize("stream", ["MORAVA_BLOBS_JOBS", "MORAVA_QUEUE_PREPROCESSING"])
 def test_an_image_whose_blobs_or_message_the_broker_lost_is_submitted_again(gateway, stages, archive, stream):
-    async def lose():
-        own = {name.removeprefix("MORAVA_").lower(): value for name, value in stages.nats.env.items() if value}
-        await (broker := Broker("test", Settings(**own))).connect()
-        await broker.jetstream.purge_stream(stream)
-        await broker.client.close()
-
     gateway.start(archive.address, quiet_seconds=999)
     stages.running["preprocessing"].kill()
     gateway.push(*study(seed=85))
     wait_for(lambda: submissions(gateway) == 4)
-    asyncio.run(lose())
+    on_broker(stages, lambda broker: broker.jetstream.purge_stream(stream))
     stages.start("preprocessing")
-    assert gateway.settled()[0].outcome == "masses marked" and submissions(gateway) == 8
+    assert gateway.settled()[0].outcome == "masses marked" and submissions(gateway) >= 8
+
+
+def test_a_model_that_the_broker_lost_is_stored_again_under_a_new_name(gateway, stages, archive):
+    async def subjects(broker):
+        return set((await broker.jetstream.stream_info("MORAVA_BLOBS_MODELS", ">")).state.subjects)
+
+    gateway.start(archive.address, quiet_seconds=999).push(*study(seed=90, patient="FIRST"))
+    gateway.settled()
+    before = on_broker(stages, subjects)
+    on_broker(stages, lambda broker: broker.jetstream.purge_stream("MORAVA_BLOBS_MODELS"))
+    stages.restart("segmentation")
+    gateway.push(*study(seed=95, patient="SECOND"))
+    assert [found.outcome for found in gateway.settled()] == ["masses marked"] * 2
+    after = on_broker(stages, subjects)
+    assert after and not after & before

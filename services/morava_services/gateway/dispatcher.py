@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import json
 import logging
+import secrets
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -59,6 +60,8 @@ class Dispatcher:
         self._host, self._store, self._models, self._settled = host, store, models, settled
         self._window = site.limits.jobs_in_flight
         self._in_flight: dict[str, Row] = {}
+        self._epoch: int | None = None
+        self._models_scope = MODELS
         self._shelved: dict[str, BlobRef] = {}
         self._waiting: defaultdict[str, list[asyncio.Event]] = defaultdict(list)
         self._losses: Counter[str] = Counter()
@@ -68,14 +71,9 @@ class Dispatcher:
         self.wake = asyncio.Event()
 
     async def submit_pending(self) -> None:
-        epoch = 0
         while not self._host.stopping.is_set():
-            if epoch != self._host.broker.epoch or await self._has_lost_a_job():
-                epoch = self._host.broker.epoch
-                self._in_flight.clear()
-                self._shelved.clear()
-                # Every unfinished job is about to be submitted again, and its earlier run would only be in the way.
-                await asyncio.gather(*(queue.purge() for queue in self._queues[:-1]))
+            if self._epoch != self._host.broker.epoch or await self._has_lost_a_job():
+                await self._start_afresh()
             async with self._submitting:
                 job = await asyncio.to_thread(self._next_job, dict(self._in_flight))
                 if job is not None:
@@ -110,6 +108,15 @@ class Dispatcher:
                 self._in_flight.pop(job, None)
                 for run in (count, count + 1):
                     await self._free(job, run)
+
+    async def _start_afresh(self) -> None:
+        """Every unfinished job is about to be submitted again, and its earlier run would only be in the way."""
+        self._epoch = self._host.broker.epoch
+        self._in_flight.clear()
+        self._shelved.clear()
+        # After a crash, a 2.9 broker can drop whatever is written over a subject that it had, so each name is new.
+        self._models_scope = f"{MODELS}-{secrets.token_hex(6)}"
+        await asyncio.gather(self._host.blobs.free_models(), *(queue.purge() for queue in self._queues[:-1]))
 
     async def _has_lost_a_job(self) -> bool:
         """After a rollback, say, a worker's late ack can bear the number of another job's message, and delete it.
@@ -179,11 +186,11 @@ class Dispatcher:
     async def _shelve(self, digest: str) -> BlobRef:
         if digest not in self._shelved:
             needed = {self._models.own, *(job["model"] for job in self._in_flight.values())}
-            for stale in await self._host.blobs.names(MODELS) - needed:
-                self._shelved.pop(stale, None)
-                await self._host.blobs.free(MODELS, stale)
+            for stale in self._shelved.keys() - needed:
+                del self._shelved[stale]
+                await self._host.blobs.free(self._models_scope, stale)
             packed = await asyncio.to_thread(self._models.packed, digest)
-            ref = BlobRef(scope=MODELS, sha256=digest, size=len(packed))
+            ref = BlobRef(scope=self._models_scope, sha256=digest, size=len(packed))
             await self._host.blobs.put(ref, packed)
             self._shelved[digest] = ref
         return self._shelved[digest]
@@ -201,11 +208,12 @@ class Dispatcher:
         )
         if runs is None:  # It was settled, erased or corrected meanwhile.
             self._in_flight.pop(job, None)
-        elif outcome.lacked_blob and number == runs and self._losses[job] < MAX_ATTEMPTS:
-            # A cluster can lose a blob with a node. That is no fault of the image, which the spool still has.
-            self._losses[job] += 1
-            self._shelved.clear()
-            self._in_flight.pop(job, None)
+        elif outcome.lacked_blob and self._losses[job] < MAX_ATTEMPTS:
+            # The broker can lose a blob in a crash. That is no fault of the image, which the spool still has.
+            if job in self._in_flight and self._in_flight[job]["runs"] + 1 == number:
+                self._losses[job] += 1
+                self._epoch = None
+                self.wake.set()
         # An earlier run may well have failed only because its blobs were freed for this one.
         elif outcome.status != STATUS_FAILED or number == runs:
             try:

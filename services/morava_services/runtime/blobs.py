@@ -19,7 +19,7 @@ from morava_services.runtime.broker import Broker
 from morava_services.runtime.chunks import CHUNK_BYTES, MAX_BLOB_BYTES
 
 MODELS, SCRATCH = "models", "scratch"
-"""Scopes that belong to no job. Only SCRATCH, which serves direct calls, expires, as does any that begins so."""
+"""How the scopes begin that belong to no job. Only those of SCRATCH, which serve direct calls, expire."""
 
 SCRATCH_SECONDS = 3600
 _CHUNKS_AT_ONCE = 8
@@ -74,8 +74,14 @@ class Blobs:
         return await self._broker.persist(subjects)
 
     async def free(self, scope: str, sha256: str = "*") -> None:
+        await self._purge(scope, f"{_prefix(scope)}.{sha256}.*")
+
+    async def free_models(self) -> None:
+        await self._purge(MODELS, f"morava.blobs.{MODELS}.>")
+
+    async def _purge(self, scope: str, subject: str) -> None:
         async def purge() -> None:
-            await self._broker.jetstream.purge_stream(await self._shelf(scope), subject=f"{_prefix(scope)}.{sha256}.*")
+            await self._broker.jetstream.purge_stream(await self._shelf(scope), subject=subject)
 
         await self._broker.persist(purge)
 
@@ -113,7 +119,7 @@ def token(name: str) -> str:
 
 
 def _shelf_of(scope: str) -> str:
-    return SCRATCH if scope.startswith(SCRATCH) else MODELS if scope == MODELS else "jobs"
+    return next((shelf for shelf in (MODELS, SCRATCH) if scope.startswith(shelf)), "jobs")
 
 
 def _prefix(scope: str) -> str:
