@@ -1,4 +1,3 @@
-import asyncio
 import random
 import sqlite3
 import time
@@ -13,8 +12,6 @@ from morava_services.gateway.marks import save_mark
 from morava_services.gateway.retention import purge
 from morava_services.gateway.site import Retention
 from morava_services.gateway.store import Store
-from morava_services.runtime.broker import Broker
-from morava_services.runtime.settings import Settings
 from rigs.peers import words
 from rigs.phantoms import as_bytes, mammogram, phantom, study
 from rigs.processes import json_lines, metrics_text, morava, wait_for
@@ -22,17 +19,6 @@ from rigs.processes import json_lines, metrics_text, morava, wait_for
 
 def submissions(gateway):
     return (gateway.folder / "gateway.log").read_text().count('"submitted"')
-
-
-def on_broker(stages, act):
-    async def connected():
-        own = {name.removeprefix("MORAVA_").lower(): value for name, value in stages.nats.env.items() if value}
-        await (broker := Broker("test", Settings(**own))).connect()
-        result = await act(broker)
-        await broker.client.close()
-        return result
-
-    return asyncio.run(connected())
 
 
 def test_a_broker_rolled_back_to_an_older_store_loses_nothing(gateway, stages, archive, tmp_path):
@@ -150,7 +136,7 @@ def test_an_image_whose_blobs_or_message_the_broker_lost_is_submitted_again(gate
     stages.running["preprocessing"].kill()
     gateway.push(*study(seed=85))
     wait_for(lambda: submissions(gateway) == 4)
-    on_broker(stages, lambda broker: broker.jetstream.purge_stream(stream))
+    stages.nats.run(lambda broker: broker.jetstream.purge_stream(stream))
     stages.start("preprocessing")
     assert gateway.settled()[0].outcome == "masses marked" and submissions(gateway) >= 8
 
@@ -161,10 +147,10 @@ def test_a_model_that_the_broker_lost_is_stored_again_under_a_new_name(gateway, 
 
     gateway.start(archive.address, quiet_seconds=999).push(*study(seed=90, patient="FIRST"))
     gateway.settled()
-    before = on_broker(stages, subjects)
-    on_broker(stages, lambda broker: broker.jetstream.purge_stream("MORAVA_BLOBS_MODELS"))
+    before = stages.nats.run(subjects)
+    stages.nats.run(lambda broker: broker.jetstream.purge_stream("MORAVA_BLOBS_MODELS"))
     stages.restart("segmentation")
     gateway.push(*study(seed=95, patient="SECOND"))
     assert [found.outcome for found in gateway.settled()] == ["masses marked"] * 2
-    after = on_broker(stages, subjects)
+    after = stages.nats.run(subjects)
     assert after and not after & before

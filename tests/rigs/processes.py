@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import shutil
@@ -13,7 +14,9 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from morava_services.cli.local_broker import LocalBroker
+from morava_services.runtime.broker import Broker
 from morava_services.runtime.processes import die_with_parent
+from morava_services.runtime.settings import Settings
 
 MORAVA = str(Path(sys.executable).with_name("morava"))
 
@@ -93,6 +96,18 @@ class Nats:
         self.process = spawn(self._broker.command(self.port), stderr=subprocess.DEVNULL)
         self.port = wait_for(self._broker.port)
         wait_for(lambda: is_listening(self.port))
+
+    def run(self, act):
+        """What the coroutine `act(broker)` returns."""
+
+        async def connected():
+            own = {name.removeprefix("MORAVA_").lower(): value for name, value in self.env.items() if value}
+            await (broker := Broker("test", Settings(**own))).connect()
+            result = await act(broker)
+            await broker.client.close()
+            return result
+
+        return asyncio.run(connected())
 
     def snapshot(self, folder):
         """Its store as a crash at this moment would leave it."""

@@ -27,8 +27,9 @@ class Archive:
         self._limit = broker.settings.blob_limit_mib * 2**20
 
     async def declare(self) -> None:
+        # A record's few versions are all kept: told to keep one, a 2.9 broker can drop the newest after a crash.
         await self._broker.declare(
-            StreamConfig(name=RUNS, subjects=["morava.runs.>"], max_msgs_per_subject=1, max_age=0, duplicate_window=1)
+            StreamConfig(name=RUNS, subjects=["morava.runs.>"], max_msgs_per_subject=-1, max_age=0, duplicate_window=1)
         )
         await self._broker.declare(
             StreamConfig(name=JOURNALS, subjects=[f"{JOURNAL}.*"], max_bytes=self._limit, max_age=0, duplicate_window=1)

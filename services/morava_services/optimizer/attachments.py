@@ -23,8 +23,12 @@ class Attachments:
         self._kept: dict[str, bytes] = {}
 
     async def put(self, data: bytes) -> BlobRef:
+        """One that is there is left alone: other runs may need it, and a crash can lose what is written over."""
         ref = blob_ref(SCOPE, data)
-        await self._blobs.put(ref, data)
+        try:
+            await self._blobs.get(ref)
+        except MissingBlob:
+            await self._blobs.put(ref, data)
         return ref
 
     async def get(self, ref: BlobRef) -> bytes:
