@@ -1,5 +1,6 @@
 import csv
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,3 +150,9 @@ def test_the_history_lists_every_evaluation_and_keeps_text_inert(tmp_path):
     assert {(31, 119, 180), (214, 39, 40)} <= set(
         map(tuple, np.array(Image.open(tmp_path / "plot.png"))[..., :3].reshape(-1, 3).tolist())
     )
+
+
+def test_details_of_any_type_are_kept_and_fail_nothing():
+    returned = {"value": 1.0, "file": Path("a.vtu"), "forces": np.arange(2), "steps": np.int64(3)}
+    history = solve(lambda x: returned, Problem(bounds=[(0, 1)], evaluations=1)).history
+    assert history.details == {0: '{"file":"a.vtu","forces":[0,1],"steps":3}'}

@@ -66,10 +66,16 @@ def _outcome(returned: Any) -> Outcome:
     rest = dict(returned)
     value = _finite(rest.pop("value", None), "the objective's `value` is")
     excesses = [_finite(each, "a constraint is") for each in np.ravel(rest.pop("constraints", ())).tolist()]
-    details = json.dumps(rest, default=lambda part: np.asarray(part).tolist(), separators=(",", ":")) if rest else ""
+    details = json.dumps(rest, default=_plain, separators=(",", ":")) if rest else ""
     if len(details) > MAX_DETAILS_BYTES:
         raise Failure(f"the objective's details are past the limit of {MAX_DETAILS_BYTES >> 10} KiB")
     return Outcome(value, sum(max(excess, 0.0) for excess in excesses), details=details)
+
+
+def _plain(part: Any) -> Any:
+    """Arrays as lists; a path, a date or any other object as its text."""
+    listed = np.asarray(part).tolist()
+    return str(part) if listed is part else listed
 
 
 def _finite(number: Any, what: str) -> float:
