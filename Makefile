@@ -30,6 +30,11 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(BIN)/morava warm
 	touch $@
 
+# By pip, which finds PyTorch's CPU build where one is offered.
+$(VENV)/trainable: $(VENV)/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train]'
+	touch $@
+
 # The peers and validators that the tests use.
 programs:
 	@$(call need,dcmdump,dcmtk)
@@ -56,7 +61,7 @@ soak: setup programs
 	$(BENCH) benchmarks/load.py
 	$(BENCH) benchmarks/plaque_twin.py
 
-lint: setup
+lint: setup $(VENV)/trainable
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
