@@ -1,6 +1,7 @@
 VENV := .venv
 BIN := $(VENV)/bin
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
 # Debian puts nats-server outside an ordinary user's PATH.
 export PATH := $(PATH):/usr/sbin
@@ -21,9 +22,9 @@ forge = test -d .tools/$(1)/bin || \
 setup: $(VENV)/installed
 	@$(call need,nats-server,nats-server)
 
-$(VENV)/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call need,no-such-program,python3-venv); }
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+$(VENV)/installed: pyproject.toml constraints.txt .python-version
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call need,no-such-program,python$(VERSION)-venv); }
+	test -x $(BIN)/python$(VERSION) || $(PYTHON) -m venv --clear $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[bench,demo,dev,vessels]'
 	$(BIN)/python -m compileall -q libs services protos
@@ -79,7 +80,7 @@ stubs: setup
 		$(foreach kind,python grpc_python mypy mypy_grpc,--$(kind)_out=$(STUBS)) protos/morava_api/v1/*.proto
 
 constraints:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version $(VERSION) --no-header --no-annotate \
 		--all-extras --output-file constraints.txt pyproject.toml
 
 thesis-model: setup

@@ -1,6 +1,6 @@
 # docker build --file deploy/Dockerfile --tag morava:0.1.0 .
 
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 WORKDIR /source
 COPY constraints.txt ./
 RUN pip install --no-cache-dir --constraint constraints.txt uv && python -m venv /opt/morava
@@ -11,7 +11,7 @@ COPY services services
 RUN uv pip install --no-cache --compile-bytecode --python /opt/morava/bin/python --constraint constraints.txt '.[vessels]'
 RUN NUMBA_CACHE_DIR=/opt/morava/numba /opt/morava/bin/morava warm && chmod -R a+rX /opt/morava/numba
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 COPY --from=build /opt/morava /opt/morava
 # A new volume takes the owner of the folder that it is mounted on.
 RUN useradd --uid 10001 --home-dir /tmp --no-create-home morava \
