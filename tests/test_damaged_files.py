@@ -80,7 +80,7 @@ def model_with(name):
 def _opened(stored, file):
     try:
         settings = json.loads(file.read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Refused("model.json's own damage is another kind") from None
     return open_model(replace(stored, settings=settings))
 

@@ -2,12 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def in_order(tasks: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
+def in_order[T](tasks: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
     """Each task's result. Only a few tasks are taken ahead, so a batch may be of any length."""
     from concurrent.futures import Future, ThreadPoolExecutor
 

@@ -60,7 +60,7 @@ def test_back_propagation_agrees_with_finite_differences(random, activation, cla
         for step in (1e-6, -1e-6)
     )
     slopes = network._error(weights, inputs, wanted, classes)[1]
-    assert sum(map(np.vdot, slopes, way)) == pytest.approx((ahead - behind) / 2e-6, rel=1e-4)
+    assert sum(map(np.vdot, slopes, way, strict=True)) == pytest.approx((ahead - behind) / 2e-6, rel=1e-4)
 
 
 @pytest.mark.parametrize("hidden", [8, (8, 4)])

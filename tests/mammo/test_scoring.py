@@ -25,7 +25,7 @@ def test_froc_agrees_with_the_yardstick(data, name, split, seed):
     marks = [scattered(image) for image in images]
     results = [{"file": str(i.file.path), "findings": list(map(vars, m))} for i, m in zip(images, marks, strict=True)]
     expected = runpy.run_path(data.parent / "tools" / "froc.py")["froc"](folder, results, split)
-    curve = froc(list(map(match, images, marks)))
+    curve = froc(list(map(match, images, marks, strict=True)))
     assert {rate: curve.sensitivity_at(rate) for rate in expected} == pytest.approx(expected)
 
 

@@ -109,7 +109,7 @@ class Mesh:
             midpoints = place(midpoints, used[ends], on_wall)
         return cls(np.vstack([corners, midpoints]), topology)
 
-    def moved(self, points_mm: Array) -> "Mesh":
+    def moved(self, points_mm: Array) -> Mesh:
         return Mesh(points_mm, self.topology)
 
     def inverted(self) -> Array:

@@ -116,7 +116,7 @@ def solve_case(shape: str, parameters: Mapping[str, float], centre: Mapping[str,
 
 
 @lru_cache(maxsize=2)
-def _anchor(shape: str, centre: tuple[tuple[str, float], ...], level: int) -> "Start | None":
+def _anchor(shape: str, centre: tuple[tuple[str, float], ...], level: int) -> Start | None:
     from morava.flow.solver import anchored
 
     vessel = shape_named(shape)

@@ -59,7 +59,7 @@ def boundary_conditions(conditions: Conditions, speed_mm_s: float, inflow_ml_min
     }
 
 
-def flow_figures(flow: "Flow", outlets: Sequence[str]) -> dict[str, Any]:
+def flow_figures(flow: Flow, outlets: Sequence[str]) -> dict[str, Any]:
     """`outlets` names them, in the mesh's order."""
     mesh, conditions = flow.mesh, flow.conditions
     speed_mm_s = flow.inflow_ml_min / ML_MIN_PER_MM3_S / mesh.area_mm2(INLET)

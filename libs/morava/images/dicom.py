@@ -82,7 +82,7 @@ def damage_refused() -> Iterator[None]:
     """pydicom's errors quote header values, so only their kind is passed on."""
     try:
         yield
-    except (Refused, MemoryError):
+    except Refused, MemoryError:
         raise
     except Exception as error:
         raise Refused(f"the DICOM file is truncated or damaged ({type(error).__name__})") from None

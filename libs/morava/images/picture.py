@@ -35,7 +35,7 @@ def picture_pixels(data: bytes) -> Array:
             raise Refused(f"the {opener.format} file holds several pictures; save each view in its own file")
         deep = picture.mode.startswith(("I", "F"))
         pixels = np.asarray(picture if deep or picture.mode == "L" else picture.convert("L"))
-    except (Refused, MemoryError):
+    except Refused, MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise Refused(f"the {opener.format} file is truncated or damaged: {error}") from error

@@ -73,7 +73,8 @@ class LogicalAnalysis(FormulaClassifier):
         truths, intercepts = literals.truths(rows), np.zeros(classes)
         patterns: list[Pattern] = []
         points: list[Array] = []
-        judged = [1] if classes == 2 and self.voting == "points" else np.argsort(np.bincount(labels), kind="stable")
+        rarest_first = np.argsort(np.bincount(labels), kind="stable").tolist()
+        judged = [1] if classes == 2 and self.voting == "points" else rarest_first
         for done, label in enumerate(judged):
             own, room = labels == label, (self.rules - len(patterns)) // (len(judged) - done)
             if self.voting == "points":

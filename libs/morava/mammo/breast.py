@@ -33,7 +33,7 @@ class Breast:
     tissue: str = ""
     warnings: tuple[str, ...] = ()
 
-    def frame(self) -> "Breast":
+    def frame(self) -> Breast:
         """Without pixels: enough to place regions in the input."""
         return replace(self, pixels=self.pixels[:0], parts=self.parts[:0])
 
@@ -42,7 +42,7 @@ class Breast:
         return pack_arrays(vars(self) | {"parts": masks, "warnings": np.array(self.warnings, str)})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Breast":
+    def from_bytes(cls, data: bytes) -> Breast:
         saved = unpack_arrays(data)
         tissue, muscle = np.unpackbits(saved["parts"], axis=-1, count=saved["pixels"].shape[1])
         return cls(

@@ -49,11 +49,11 @@ class Analysis:
     def top_score(self) -> float:
         return max((finding.score for finding in self.findings), default=0)
 
-    def at(self, operating_point: str) -> "Analysis":
+    def at(self, operating_point: str) -> Analysis:
         """The same findings, with another of the model's operating points as the threshold."""
         return replace(self, threshold=self.operating_points[operating_point])
 
-    def above(self, min_score: float | None = None) -> "Analysis":
+    def above(self, min_score: float | None = None) -> Analysis:
         """Only the findings that reach `min_score`, which defaults to the operating point."""
         least = self.threshold if min_score is None else min_score
         return replace(self, findings=tuple(finding for finding in self.findings if finding.score >= least))

@@ -136,7 +136,7 @@ def _read_mias(info: Path) -> list[LabelledImage]:
                 x, y, radius = map(int, fields[3:6])  # The origin is at the bottom left.
                 box = x - radius, _MIAS_LAST_ROW - y - radius, 2 * radius, 2 * radius
                 masses[name].append(Mass(*box, circle=True, malignant=fields[2] == "m"))
-        except (IndexError, KeyError, ValueError):
+        except IndexError, KeyError, ValueError:
             raise Refused(f"{info}, line {number}: expected a line like `mdb001 G CIRC B 535 425 197`") from None
     return [
         LabelledImage(

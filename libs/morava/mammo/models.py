@@ -32,7 +32,7 @@ def find_model(name: str | Path = DEFAULT_MODEL) -> StoredModel:
     return StoredModel.load(folder)
 
 
-def open_model(stored: StoredModel) -> "Detector":
+def open_model(stored: StoredModel) -> Detector:
     if stored.kind not in _KINDS:
         raise Refused(f"a model of the kind {stored.kind!r} does not find masses; known kinds: {', '.join(_KINDS)}")
     with damage_means(f"the model {stored.name!r} is damaged"):
@@ -42,5 +42,5 @@ def open_model(stored: StoredModel) -> "Detector":
     return detector
 
 
-def load_model(name: str | Path = DEFAULT_MODEL) -> "Detector":
+def load_model(name: str | Path = DEFAULT_MODEL) -> Detector:
     return open_model(find_model(name))

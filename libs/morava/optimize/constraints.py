@@ -41,7 +41,7 @@ class Constraints:
                 raise ValueError(f"a constraint is longer than the limit of {MAX_LENGTH} characters")
             try:
                 self._add(ast.parse(text.strip().replace("^", "**"), mode="eval").body)
-            except (SyntaxError, RecursionError, MemoryError, OverflowError):
+            except SyntaxError, RecursionError, MemoryError, OverflowError:
                 raise ValueError(f"the constraint {text!r} cannot be read; write one like `x + 2*y <= 10`") from None
             except ValueError as error:
                 raise ValueError(f"in the constraint {text!r}, {error}") from None

@@ -24,7 +24,6 @@ def grid(search: Search) -> Steps[str]:
         if count == most[at] and space.variables[at].log:
             spaced = space.encode(np.linspace(space.low, space.high, count))[:, at]
         axes.append(spaced.tolist())
-    combinations = itertools.product(*axes)
-    while genes := list(itertools.islice(combinations, search.filled(_ROUND))):
+    for genes in itertools.batched(itertools.product(*axes), search.filled(_ROUND), strict=False):
         yield np.array(genes)
     return "exhausted"

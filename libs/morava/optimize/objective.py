@@ -81,7 +81,7 @@ def _plain(part: Any) -> Any:
 def _finite(number: Any, what: str) -> float:
     try:
         value = float(number.item() if isinstance(number, np.ndarray) else number)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise Failure(f"{what} {number!r:.80}, which is no number") from None
     if not math.isfinite(value):
         raise Failure(f"{what} {value}")

@@ -156,7 +156,7 @@ def drive(
     while not optimizer.ending:
         numbers, points = optimizer.ask()
         listed = numbers.tolist()
-        outcomes: Sequence[Outcome] = list(map(evaluate, listed, points))
+        outcomes: Sequence[Outcome] = list(map(evaluate, listed, points, strict=True))
         values, violations, errors, details, _ = zip(*outcomes, strict=True)
         notes = ({n: text for n, text in zip(listed, texts, strict=True) if text} for texts in (errors, details))
         optimizer.tell(numbers, values, violations, *notes)

@@ -6,7 +6,6 @@ Written so, the algorithms read as their textbook loops, and one can run another
 import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from morava.arrays import Array
 from morava.optimize.options import Options
 from morava.optimize.variables import Space
 
-T = TypeVar("T")
-Steps = Generator[Array, Array, T]
+type Steps[T] = Generator[Array, Array, T]
 
 WORST_VALUE = 1e100
 """Costs beyond it stand for broken constraints, and infinity for a failure."""
@@ -54,7 +52,7 @@ class Search:
         return genes
 
 
-def together(strategies: Sequence[Steps[T]]) -> Steps[list[T]]:
+def together[T](strategies: Sequence[Steps[T]]) -> Steps[list[T]]:
     """Run strategies in step, so that their evaluations share each round."""
     results: dict[int, T] = {}
     asked = {at: next(strategy) for at, strategy in enumerate(strategies)}
@@ -70,7 +68,7 @@ def together(strategies: Sequence[Steps[T]]) -> Steps[list[T]]:
     return [results[at] for at in range(len(strategies))]
 
 
-def limited(strategy: Steps[T], search: Search, evaluations: float) -> Steps[None]:
+def limited[T](strategy: Steps[T], search: Search, evaluations: float) -> Steps[None]:
     """Cut a strategy short once it has used so many evaluations, or has long asked for none that is new."""
     limit, idle = search.spent + evaluations, 0
     try:

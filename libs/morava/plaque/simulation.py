@@ -28,7 +28,7 @@ class Simulation:
         """In the last shape or, where that has no steady flow, in the last that had one."""
         try:
             return self.artery.supply(self.growth.walls[-1], self.artery.case.settings.coefficients, self.growth.supply)
-        except (Refused, Unsettled):
+        except Refused, Unsettled:
             return self.growth.supply
 
     @cached_property

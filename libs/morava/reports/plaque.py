@@ -26,7 +26,7 @@ _STATUS_COLOURS = {"determined": "tab:green", "confounded": "tab:orange", "no ef
 MOST_FORECASTS = 12
 
 
-def simulation_pictures(simulation: "Simulation") -> dict[str, bytes]:
+def simulation_pictures(simulation: Simulation) -> dict[str, bytes]:
     return {
         "stenosis.png": _stenosis(simulation.summary),
         "wall.png": _maps(simulation),
@@ -99,7 +99,7 @@ def _measured(axes: Axes, sections: Mapping[str, Any]) -> None:
     axes.legend()
 
 
-def _maps(simulation: "Simulation") -> bytes:
+def _maps(simulation: Simulation) -> bytes:
     """The endothelium, cut open and laid flat."""
     from morava.plaque.fields import endothelium
 
@@ -118,7 +118,7 @@ def _maps(simulation: "Simulation") -> bytes:
     return png(figure)
 
 
-def _vessel(simulation: "Simulation") -> bytes:
+def _vessel(simulation: Simulation) -> bytes:
     from morava.plaque.fields import corners_mm
 
     figure, wall = titled(_title(simulation.summary), 8, 6), simulation.growth.walls[-1]

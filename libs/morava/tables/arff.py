@@ -117,7 +117,7 @@ def _block(attributes: list[_Attribute], rows: list[Sequence[str | None]], place
     for attribute, tokens, values in zip(attributes, zip(*rows, strict=True), block, strict=False):
         try:
             values[:] = _values(attribute, tokens)
-        except (KeyError, ValueError, OverflowError):
+        except KeyError, ValueError, OverflowError:
             line = next(place for place, token in zip(places, tokens, strict=True) if not _fits(attribute, token))
             wanted = (
                 "one of its declared labels" if attribute.kind is Kind.NOMINAL else f"a valid {attribute.kind} value"
@@ -129,7 +129,7 @@ def _block(attributes: list[_Attribute], rows: list[Sequence[str | None]], place
 def _fits(attribute: _Attribute, token: str | None) -> bool:
     try:
         _values(attribute, [token])
-    except (KeyError, ValueError, OverflowError):
+    except KeyError, ValueError, OverflowError:
         return False
     return True
 
@@ -138,7 +138,7 @@ def _values(attribute: _Attribute, tokens: Sequence[str | None]) -> list[float]:
     if attribute.kind is Kind.NUMERIC:
         try:
             return list(map(float, tokens))  # type: ignore[arg-type]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
     given = [token for token in dict.fromkeys(tokens) if token not in (None, "?")]
     texts, labels = [_unquoted(token) for token in given if token], attribute.labels

@@ -43,7 +43,7 @@ def _mostly_one_class(members: Array, rows: Array, classes: Sequence[str], withi
     if count < _LEAST_ROWS or count == len(rows):
         return None
     inside = members[rows].sum(axis=0)
-    label = inside.argmax()
+    label = int(inside.argmax())
     share, overall = inside[label] / count, members[:, label].mean()
     # Hoeffding's bound on seeing such a share by chance.
     unlikely = np.exp(-2 * count * (share - overall) ** 2) < _BY_CHANCE

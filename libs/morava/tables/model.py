@@ -37,7 +37,7 @@ class TableModel:
     about: Mapping[str, Any]
 
     @classmethod
-    def train(cls, study: Study, recipe: "Recipe", evaluation: "Evaluation | None" = None) -> Self:
+    def train(cls, study: Study, recipe: Recipe, evaluation: Evaluation | None = None) -> Self:
         """On all the study's rows."""
         from morava.learn.fitting import fit_predictor
 

@@ -81,7 +81,7 @@ class Study:
         """(rows, encoded columns), with NaN for blanks."""
         return encode(self.inputs, self.values)
 
-    def fitted_to(self, recipe: "Recipe") -> "Recipe":
+    def fitted_to(self, recipe: Recipe) -> Recipe:
         """The recipe with the classes that its settings name as numbers, once it is known to be possible here."""
         recipe.check(self.cases, len(self.outcome.classes))
         if (patients := self.patients.max() + 1) < MIN_PATIENTS:

@@ -98,7 +98,7 @@ class Table:
         return self.columns[place_of(wanted, self.names) if place is None else place]
 
     @cached_property
-    def _finder(self) -> "Names":
+    def _finder(self) -> Names:
         return Names(self.names)
 
 

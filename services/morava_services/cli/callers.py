@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from morava_services.runtime.files import Handler
 
 
-def caller(server: str | None, contract: "FileDescriptor", handlers: Mapping[str, "Handler"]) -> "Local | Remote":
+def caller(server: str | None, contract: FileDescriptor, handlers: Mapping[str, Handler]) -> Local | Remote:
     from morava_services.runtime.callers import Local, Remote
 
     with wrong_call("--server"):

@@ -64,7 +64,7 @@ def wanted(outputs: Sequence[Path]) -> dict[str, Any]:
     return {"wants_vtu": ".vtu" in suffixes, "wants_picture": ".png" in suffixes}
 
 
-def delivered(response: Any, outputs: Sequence[Path], runner: "Local | Remote") -> dict[str, Any]:
+def delivered(response: Any, outputs: Sequence[Path], runner: Local | Remote) -> dict[str, Any]:
     """Write the files, and return the summary."""
     for path in outputs:
         blob = {".vtu": response.vtu, ".png": response.picture}.get(path.suffix.lower())
@@ -72,7 +72,7 @@ def delivered(response: Any, outputs: Sequence[Path], runner: "Local | Remote") 
     return json.loads(response.summary_json)
 
 
-def caller(server: str | None) -> "Local | Remote":
+def caller(server: str | None) -> Local | Remote:
     from morava_api.v1 import flow_pb2
     from morava_services.simulation.flow import HANDLERS
 

@@ -54,11 +54,11 @@ class Outputs:
         for folder in filter(None, (self.history and self.history.parent, self.plot and self.plot.parent, self.logs)):
             folder.mkdir(parents=True, exist_ok=True)
 
-    def fetch(self, client: "OptimizerClient", run_id: str) -> None:
+    def fetch(self, client: OptimizerClient, run_id: str) -> None:
         if self.history or self.plot or self.logs:
             self.write(client.results(run_id, with_logs=bool(self.logs)))
 
-    def write(self, results: "Results") -> None:
+    def write(self, results: Results) -> None:
         if self.history:
             results.history.write_csv(self.history)
         if self.logs:
@@ -69,7 +69,7 @@ class Outputs:
             draw_convergence(results.history, self.plot)
 
 
-def connect(server: str) -> "OptimizerClient":
+def connect(server: str) -> OptimizerClient:
     from morava_services.optimizer.client import OptimizerClient
 
     with wrong_call("--server"):
@@ -105,7 +105,7 @@ def progress_bar() -> Iterator[Callable[[int, int, int, float | None, str], None
     yield line
 
 
-def follow(client: "OptimizerClient", run_id: str) -> "Run":
+def follow(client: OptimizerClient, run_id: str) -> Run:
     """Until it has ended; the result holds the problem. Says why it waits, and which workers are left out."""
     problem_json, told = "", {""}
     with progress_bar() as update:
@@ -129,13 +129,13 @@ def follow(client: "OptimizerClient", run_id: str) -> "Run":
     return run
 
 
-def state_name(run: "Run") -> str:
+def state_name(run: Run) -> str:
     from morava_api.v1.optimizer_pb2 import RunState
 
     return RunState.Name(run.state).removeprefix("RUN_STATE_").lower()
 
 
-def described(run: "Run") -> dict[str, Any]:
+def described(run: Run) -> dict[str, Any]:
     return {
         "run": run.id,
         "objective": run.objective,
@@ -156,7 +156,7 @@ def described(run: "Run") -> dict[str, Any]:
     }
 
 
-def conclude(client: "OptimizerClient", run_id: str, outputs: Outputs, as_json: bool) -> None:
+def conclude(client: OptimizerClient, run_id: str, outputs: Outputs, as_json: bool) -> None:
     """Follow a run to its end, and show its result. An interrupt leaves it running."""
     try:
         run = follow(client, run_id)

@@ -23,7 +23,7 @@ Fingerprint = Annotated[
 ]
 
 
-def toolbox_of(functions: list[str] | None, commands: list[str] | None, fingerprint: str | None = None) -> "Toolbox":
+def toolbox_of(functions: list[str] | None, commands: list[str] | None, fingerprint: str | None = None) -> Toolbox:
     from morava_services.fleet.toolbox import Toolbox
 
     with wrong_call():

@@ -106,7 +106,7 @@ def _parsed(options: list[str]) -> dict[str, Any]:
     return parsed
 
 
-def _problem(source: str, given: dict[str, Any]) -> "Problem":
+def _problem(source: str, given: dict[str, Any]) -> Problem:
     from morava.optimize.algorithms import ALGORITHMS
     from morava.optimize.functions import BOUNDS
     from morava.optimize.problem import Problem, read_problem
@@ -129,9 +129,7 @@ def _read(attachment: Path) -> bytes:
     return attachment.read_bytes()
 
 
-def _run_here(
-    problem: "Problem", toolbox: "Toolbox", workers: int, data: bytes, outputs: Outputs, as_json: bool
-) -> None:
+def _run_here(problem: Problem, toolbox: Toolbox, workers: int, data: bytes, outputs: Outputs, as_json: bool) -> None:
     """An interrupt ends the run, and what it has found is still shown and saved."""
     import asyncio
 

@@ -161,14 +161,14 @@ def examples(folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=Fal
     print("\n".join(sorted(path.name for path in SHIPPED.iterdir())))
 
 
-def _runner(server: str | None) -> "Local | Remote":
+def _runner(server: str | None) -> Local | Remote:
     from morava_api.v1.plaque_pb2 import DESCRIPTOR
     from morava_services.simulation.plaque import HANDLERS
 
     return caller(server, DESCRIPTOR, HANDLERS)
 
 
-def _call(runner: "Local | Remote", method: str, request: Any, about: Path | None) -> Any:
+def _call(runner: Local | Remote, method: str, request: Any, about: Path | None) -> Any:
     from morava_services.runtime.callers import Unanswered
 
     try:

@@ -90,7 +90,7 @@ def calibrate(
         )
 
 
-def _on_the_fleet(server: str, problem: "Problem", packed: bytes) -> tuple[str, "Results"]:
+def _on_the_fleet(server: str, problem: Problem, packed: bytes) -> tuple[str, Results]:
     """The run is named for its content, so that it is found again."""
     import hashlib
 
@@ -108,7 +108,7 @@ def _on_the_fleet(server: str, problem: "Problem", packed: bytes) -> tuple[str, 
     return name, client.results(name)
 
 
-def _here(problem: "Problem", packed: bytes, workers: int) -> tuple["Results", bool]:
+def _here(problem: Problem, packed: bytes, workers: int) -> tuple[Results, bool]:
     """Also says whether the search came to its end. After an interrupt, its best so far is the result."""
     import asyncio
 
@@ -119,7 +119,7 @@ def _here(problem: "Problem", packed: bytes, workers: int) -> tuple["Results", b
     optimizer = Optimizer(problem)
     with progress_bar() as update:
 
-        def watch(history: "History") -> None:
+        def watch(history: History) -> None:
             update(history.evaluations, problem.evaluations, history.failed, history.summary().best_value, "")
 
         local = LocalRun(optimizer, packed, watch)

@@ -29,7 +29,7 @@ def source(given: str, argument: str) -> Path:
     return _NAMED[argument][given]
 
 
-def reading_message(fields: Fields) -> "TableReading":
+def reading_message(fields: Fields) -> TableReading:
     from morava_api.v1.tables_pb2 import TableReading
     from morava_services.simulation.plaque import reading_of
 

@@ -22,7 +22,7 @@ Surround = Annotated[
 FalseRegions = Annotated[float, typer.Option(min=0, help="False regions an image that segmentation may give.")]
 
 
-def labelled_images(path: Path, split: str | None, usual: str) -> list["LabelledImage"]:
+def labelled_images(path: Path, split: str | None, usual: str) -> list[LabelledImage]:
     """Unless told otherwise, only the `usual` split of a set that has it: training must not see `test`."""
     from morava.mammo.labelled import read_labelled
 

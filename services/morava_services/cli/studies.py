@@ -72,7 +72,7 @@ def erase(
     )
 
 
-def _record(study: "Study") -> dict[str, Any]:
+def _record(study: Study) -> dict[str, Any]:
     from morava_services.cases.analyses import analysis_from_message
     from morava_services.gateway.statuses import STATUS_NAMES
 
@@ -92,7 +92,7 @@ def _record(study: "Study") -> dict[str, Any]:
     }
 
 
-def _lines(study: "Study") -> Iterator[str]:
+def _lines(study: Study) -> Iterator[str]:
     from morava_services.cases.analyses import analysis_from_message
     from morava_services.gateway.statuses import STATUS_NAMES
 

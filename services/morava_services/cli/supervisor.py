@@ -33,7 +33,7 @@ class _Child:
 
     name: str
     replica: int = 0
-    process: "subprocess.Popen[bytes] | None" = None
+    process: subprocess.Popen[bytes] | None = None
     addresses: dict[str, str] = field(default_factory=dict)
     ready: bool = False
     start_at: float = 0.0
@@ -119,7 +119,7 @@ class Supervisor:
             if self._started or all(service.ready for service in self._services):
                 self._publish()
 
-    def _spawn(self, child: _Child) -> "subprocess.Popen[bytes]":
+    def _spawn(self, child: _Child) -> subprocess.Popen[bytes]:
         environment = dict(os.environ)
         if child is self._broker:
             usual = 0 if self._any_ports else BROKER_PORT
@@ -160,7 +160,7 @@ class Supervisor:
         peers = (child for child in self._services if child.name in CONSOLE_CALLS and child.addresses)
         return {child.name: _reachable(child.addresses["grpc"]) for child in peers}
 
-    def _ask_for_link(self) -> "subprocess.Popen[bytes]":
+    def _ask_for_link(self) -> subprocess.Popen[bytes]:
         """In a process of its own, since this one forks and gRPC's threads do not bear that."""
         command = [*_MORAVA, "accounts", "link", "--server", self._console_peers()["gateway"], "--url", "", "--json"]
         return subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True, preexec_fn=die_with_parent)

@@ -180,7 +180,7 @@ def _columns(rows: Sequence[Sequence[Any]]) -> Iterator[str]:
     cells = [[*map(_text, row)] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     yield ""
-    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    yield from ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def _pairs(values: Summary) -> str:

@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +14,6 @@ from morava.errors import Refused
 if TYPE_CHECKING:
     from morava.mammo.findings import Result
 
-T = TypeVar("T")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 ModelName = Annotated[
@@ -56,7 +55,7 @@ def warn(text: str) -> None:
     print(plain(text), file=sys.stderr)
 
 
-def progress(items: Sequence[T], label: str, /) -> Iterable[T]:
+def progress[T](items: Sequence[T], label: str, /) -> Iterable[T]:
     if not sys.stderr.isatty():
         warn(f"{label}: {len(items)}")
         return items
@@ -70,7 +69,7 @@ def show(summary: Mapping[str, Any], as_json: bool) -> None:
     print(json.dumps(summary) if as_json else "\n".join(_lines(summary, "")))
 
 
-def finish(results: Iterable["Result"]) -> None:
+def finish(results: Iterable[Result]) -> None:
     """Name each image that was not analysed, and exit with 1 if there was one."""
     missed = [result for result in results if result.analysis is None]
     for result in missed:

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
-    sets: Sequence[Sequence["LabelledImage"]]
-    tests: dict[str, list["LabelledImage"]]
+    sets: Sequence[Sequence[LabelledImage]]
+    tests: dict[str, list[LabelledImage]]
     out: Path
     credit: str
 
@@ -45,7 +45,7 @@ class Job:
         return self.out.resolve().name
 
     @property
-    def images(self) -> list["LabelledImage"]:
+    def images(self) -> list[LabelledImage]:
         return [image for images in self.sets for image in images]
 
     @property
@@ -53,11 +53,11 @@ class Job:
         return shlex.join(["morava", *sys.argv[1:]])
 
 
-Outcome = tuple[dict[str, Any], Sequence["Result"]]
+type Outcome = tuple[dict[str, Any], Sequence[Result]]
 """A summary, and the results among which are those of the images left out."""
 
 
-def named_test_sets(paths: Sequence[Path]) -> dict[str, list["LabelledImage"]]:
+def named_test_sets(paths: Sequence[Path]) -> dict[str, list[LabelledImage]]:
     names = [(path if path.is_dir() else path.parent).resolve().name for path in paths]
     return {
         name if names.count(name) == 1 else str(path): labelled_images(path, None, "test")
@@ -65,7 +65,7 @@ def named_test_sets(paths: Sequence[Path]) -> dict[str, list["LabelledImage"]]:
     }
 
 
-def _tested(job: Job, stored: "StoredModel") -> dict[str, dict[str, Any]]:
+def _tested(job: Job, stored: StoredModel) -> dict[str, dict[str, Any]]:
     from morava.mammo.evaluation import evaluate
     from morava.mammo.models import open_model
     from morava.mammo.network.training.report import figures
@@ -73,7 +73,7 @@ def _tested(job: Job, stored: "StoredModel") -> dict[str, dict[str, Any]]:
     return {name: figures(evaluate(open_model(stored), images, progress)) for name, images in job.tests.items()}
 
 
-def train_network(job: Job, base: "Detector | None", recipe: "Recipe", checkpoints: Path | None) -> Outcome:
+def train_network(job: Job, base: Detector | None, recipe: Recipe, checkpoints: Path | None) -> Outcome:
     from morava.mammo.froc import USUAL_RATES
     from morava.mammo.network.detector import NetworkDetector
     from morava.mammo.network.training import run
@@ -108,7 +108,7 @@ def train_network(job: Job, base: "Detector | None", recipe: "Recipe", checkpoin
     return summary | ({"tests": tests} if tests else {}), trained.refused
 
 
-def set_points(job: Job, base: "Detector", recipe: "Recipe") -> Outcome:
+def set_points(job: Job, base: Detector, recipe: Recipe) -> Outcome:
     from morava.mammo.evaluation import evaluate
     from morava.mammo.froc import froc
     from morava.mammo.network.training.calibration import operating_points

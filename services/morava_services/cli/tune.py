@@ -47,7 +47,7 @@ def tune(
     finish(surveyed.refused)
 
 
-def _on_the_fleet(server: str) -> "Spread":
+def _on_the_fleet(server: str) -> Spread:
     """Each list of tasks is a run of the objective `segmentation`. The surveys that it needs hold no pixels."""
     from morava.optimize.problem import Problem
 

@@ -26,7 +26,7 @@ class Peer(Remote):
         super().__init__(server, contract)
         self._name, self._contract = name, contract
 
-    def apart(self) -> "Peer":
+    def apart(self) -> Peer:
         """The same service on a channel of its own, whose closing ends no other caller's work."""
         return Peer(self._name, self._connection.server, self._contract)
 

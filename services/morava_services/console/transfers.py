@@ -8,7 +8,7 @@ import json
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
@@ -18,8 +18,6 @@ from starlette.requests import ClientDisconnect
 from morava.spreadsheets import inert
 from morava_services.console.messages import plain
 from morava_services.console.peers import Peer
-
-T = TypeVar("T")
 
 TAKES_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 GIVES_LINES: dict[int | str, dict[str, Any]] = {
@@ -35,14 +33,14 @@ _uploads = asyncio.Semaphore(2)
 _long_calls = asyncio.Semaphore(64)
 
 
-async def pass_on(request: Request, send: Callable[[bytes], T]) -> T:
+async def pass_on[T](request: Request, send: Callable[[bytes], T]) -> T:
     """An upload is held in memory, so only two are read at a time, and one that stalls is dropped."""
     async with _uploads:
         received, parts = io.BytesIO(), request.stream()
         try:
             while part := await asyncio.wait_for(anext(parts), _SILENCE_SECONDS):
                 received.write(part)
-        except (TimeoutError, ClientDisconnect):
+        except TimeoutError, ClientDisconnect:
             raise HTTPException(HTTPStatus.REQUEST_TIMEOUT, "the upload broke off") from None
         return await run_in_threadpool(send, received.getvalue())
 

@@ -115,7 +115,7 @@ class Evaluator:
         finally:
             answer.cancel()
 
-    async def _follow(self, progress: "_Progress", answer: "asyncio.Task[bool]", deliver: Deliver) -> bool:
+    async def _follow(self, progress: _Progress, answer: asyncio.Task[bool], deliver: Deliver) -> bool:
         """Whether the process came through."""
         assert self._process
         limit = progress.batch.timeout_seconds or math.inf
@@ -151,7 +151,7 @@ class Evaluator:
         try:
             kind, size = HEADER.unpack(await self._reader.readexactly(HEADER.size))
             text = (await self._reader.readexactly(size)).decode()
-        except (asyncio.IncompleteReadError, ConnectionError):
+        except asyncio.IncompleteReadError, ConnectionError:
             return False
         if kind == Kind.REFUSED:
             raise Refused(text)

@@ -148,7 +148,7 @@ def _by_store(destination: Destination, ae_title: str, classes: Iterable[str]) -
 
 
 @contextlib.contextmanager
-def _web_client(destination: Destination) -> Iterator["httpx.Client"]:
+def _web_client(destination: Destination) -> Iterator[httpx.Client]:
     import httpx
 
     headers = {"Authorization": destination.authorization.get_secret_value()} if destination.authorization else {}

@@ -200,7 +200,7 @@ class Dispatcher:
             outcome = Outcome.FromString(message.data)
             job, run = outcome.job_id.split("-")
             status, number = STATUS_NAMES[outcome.status], int(run)
-        except (DecodeError, KeyError, ValueError):
+        except DecodeError, KeyError, ValueError:
             log.error("dropped a message that is no outcome of a job from here")
             return
         runs = await asyncio.to_thread(

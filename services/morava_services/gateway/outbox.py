@@ -56,7 +56,7 @@ class Outbox:
     def _send(self, send: Send, delivery: Row) -> Answer:
         try:
             return send(self._store.files / delivery["file"], delivery["class_uid"])
-        except (FileNotFoundError, InvalidDicomError):
+        except FileNotFoundError, InvalidDicomError:
             return Answer("parked", "the stored object is unreadable")
 
     def _record(self, deliveries: list[Row], answer: Answer) -> None:

@@ -58,7 +58,7 @@ class WebServer:
             return PlainTextResponse(str(error), HTTPStatus.SERVICE_UNAVAILABLE, {"Retry-After": "60"})
         except _TooLarge as error:
             return PlainTextResponse(str(error), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-        except (FormParserError, ClientDisconnect):
+        except FormParserError, ClientDisconnect:
             return PlainTextResponse("the multipart body is malformed or cut short", HTTPStatus.BAD_REQUEST)
         return _answer(results)
 

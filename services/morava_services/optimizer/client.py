@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import grpc
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from morava.optimize.problem import Problem
     from morava_services.fleet.results import Results
 
-T = TypeVar("T")
 
 UNDER_WAY = (api.RUN_STATE_WAITING, api.RUN_STATE_RUNNING)
 _RESTART_SECONDS = 600
@@ -42,7 +41,7 @@ class OptimizerClient:
 
         return self._persist(upload)
 
-    def start(self, problem: "Problem", name: str | None = None, attachment: BlobRef | None = None) -> api.Run:
+    def start(self, problem: Problem, name: str | None = None, attachment: BlobRef | None = None) -> api.Run:
         run_id = name or secrets.token_hex(4)
         return self._call("StartRun", id=run_id, problem_json=problem.to_json(), attachment=attachment).run
 
@@ -78,7 +77,7 @@ class OptimizerClient:
     def delete(self, run_id: str) -> None:
         self._call("DeleteRun", id=run_id)
 
-    def results(self, run_id: str, with_logs: bool = False) -> "Results":
+    def results(self, run_id: str, with_logs: bool = False) -> Results:
         """Of a run under way, those so far."""
         from morava.optimize.history import History
         from morava.optimize.problem import Problem
@@ -101,7 +100,7 @@ class OptimizerClient:
         request = getattr(api, f"{method}Request")(**fields)
         return self._persist(lambda: getattr(self._stub, method)(request, **self._connection.options(CALL_SECONDS)))
 
-    def _persist(self, call: Callable[[], T]) -> T:
+    def _persist[T](self, call: Callable[[], T]) -> T:
         while True:
             try:
                 answer = call()

@@ -50,6 +50,6 @@ class Lease:
         """The broker knows at once of a holder whose connection has closed."""
         try:
             await self._broker.client.request(f"{_HOLDER}.{holder}", timeout=self._broker.settings.ack_seconds)
-        except (NoRespondersError, TimeoutError):
+        except NoRespondersError, TimeoutError:
             return False
         return True

@@ -39,7 +39,7 @@ class Term:
         self.active.add(record.id)
         self.tasks[record.id] = asyncio.create_task(self._conduct(record, inherited))
 
-    async def end(self, record: api.Run, state: "api.RunState.ValueType", reason: str) -> None:
+    async def end(self, record: api.Run, state: api.RunState.ValueType, reason: str) -> None:
         self.refresh(record)
         record.state, record.reason, record.workers = state, reason, 0
         self.active.discard(record.id)
@@ -146,7 +146,7 @@ class Term:
 
 
 def _goes_on(run: LiveRun) -> bool:
-    """Python 3.11's `wait_for`, under each read of the broker, drops a cancellation that comes with the answer."""
+    """The broker's client swallows a cancellation that comes while it waits to send."""
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError
     return not run.optimizer.ending

@@ -21,7 +21,7 @@ class _WorkerSettings(BaseSettings):
 def read_worker_settings() -> tuple[Toolbox, int]:
     try:
         settings = _WorkerSettings()
-    except (ValidationError, SettingsError):
+    except ValidationError, SettingsError:
         raise Refused(
             "MORAVA_OBJECTIVES and MORAVA_COMMANDS must be JSON lists of texts, MORAVA_SLOTS from 1 to 1024,"
             " and MORAVA_FINGERPRINT at most 100 characters"

@@ -96,7 +96,7 @@ class Slot:
         pull.run, pull.turn = "", pull.turn + 1
         del pull.numbers[:]
 
-    async def _hold(self, evaluating: "asyncio.Task[None]") -> None:
+    async def _hold(self, evaluating: asyncio.Task[None]) -> None:
         """However long the batch takes, the queue keeps it from other workers as long as it hears this."""
         await asyncio.sleep(HOLD_SECONDS)
         while not (await self._ask()).abandon:

@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from morava_services.runtime.settings import Settings
 
 
-def is_authorised(header: str, settings: "Settings") -> bool:
+def is_authorised(header: str, settings: Settings) -> bool:
     """`header` is the caller's `authorization`. Where no token is set, only loopback is listening."""
     return settings.token is None or bears(header, settings.token)
 
 
-def bears(header: str, token: "SecretStr | None") -> bool:
+def bears(header: str, token: SecretStr | None) -> bool:
     return token is not None and hmac.compare_digest(
         header.encode(errors="replace"), f"Bearer {token.get_secret_value()}".encode()
     )

@@ -8,7 +8,6 @@ import hashlib
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
 
 from nats.js.api import StreamConfig
 from nats.js.errors import NotFoundError
@@ -23,8 +22,6 @@ MODELS, SCRATCH = "models", "scratch"
 
 SCRATCH_SECONDS = 3600
 _CHUNKS_AT_ONCE = 8
-
-T = TypeVar("T")
 
 
 class MissingBlob(Exception):
@@ -85,7 +82,7 @@ class Blobs:
 
         await self._broker.persist(purge)
 
-    async def _each_chunk(self, ref: BlobRef, move: Callable[[int], Awaitable[T]]) -> list[T]:
+    async def _each_chunk[T](self, ref: BlobRef, move: Callable[[int], Awaitable[T]]) -> list[T]:
         if not re.fullmatch("[0-9a-f]{64}", ref.sha256) or ref.size > MAX_BLOB_BYTES:
             raise Refused("a blob reference is missing or malformed; pass on those that Morava gave out")
         chunks = range(-(-ref.size // CHUNK_BYTES))

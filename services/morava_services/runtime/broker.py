@@ -6,7 +6,6 @@ import re
 import ssl
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from nats.aio.client import Client
 from nats.errors import Error as NatsError
@@ -21,7 +20,6 @@ FORMAT = 1
 OUTAGES = (NatsError, TimeoutError, ConnectionError)
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
 class Broker:
@@ -73,7 +71,7 @@ class Broker:
         connecting.result()
         await self._on_connect()
 
-    async def persist(self, operation: Callable[[], Awaitable[T]]) -> T:
+    async def persist[T](self, operation: Callable[[], Awaitable[T]]) -> T:
         """Repeat an idempotent operation through outages and full streams, until it succeeds."""
         delay = 0.05
         while True:

@@ -16,7 +16,7 @@ from morava_api.v1 import blobs_pb2, progress_pb2
 from morava_api.v1.blobs_pb2 import BlobRef
 from morava_services.runtime.chunks import chunks
 from morava_services.runtime.client import CALL_SECONDS, Connection, explain
-from morava_services.runtime.files import Handler, T
+from morava_services.runtime.files import Handler
 
 if TYPE_CHECKING:
     import grpc
@@ -40,7 +40,7 @@ class Local:
     def get(self, ref: BlobRef) -> bytes:
         return self._blobs[int(ref.scope)]
 
-    def progress(self, items: Sequence[T], label: str, /) -> Iterable[T]:
+    def progress[T](self, items: Sequence[T], label: str, /) -> Iterable[T]:
         return self._progress(items, label)
 
     def call(self, method: str, request: Any) -> Any:
@@ -112,7 +112,7 @@ class Remote:
         )
         return stub(request, **self._connection.options(seconds, ticket))
 
-    def _failure(self, error: "grpc.RpcError") -> Exception:
+    def _failure(self, error: grpc.RpcError) -> Exception:
         if error.code().name == "INVALID_ARGUMENT":
             return Refused(explain(error))
         return Unanswered(f"{self._connection.server}: {explain(error)}")

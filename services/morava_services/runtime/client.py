@@ -47,5 +47,5 @@ class Connection:
         return {"timeout": seconds, "metadata": self._metadata + ((("morava-ticket", ticket),) if ticket else ())}
 
 
-def explain(error: "grpc.RpcError") -> str:
+def explain(error: grpc.RpcError) -> str:
     return _REASONS.get(error.code().name) or error.details() or error.code().name

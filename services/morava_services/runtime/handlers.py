@@ -14,7 +14,7 @@ from morava.errors import Refused
 from morava_api.v1.blobs_pb2 import BlobRef
 from morava_api.v1.jobs_pb2 import Job
 from morava_api.v1.progress_pb2 import WatchProgressResponse
-from morava_services.runtime.files import Files, Handler, T
+from morava_services.runtime.files import Files, Handler
 from morava_services.runtime.frames import HEADER, Kind
 from morava_services.runtime.logs import describe
 from morava_services.runtime.processes import die_with_parent
@@ -53,7 +53,7 @@ class _Files:
         self._line.send(Kind.DATA, data)
         return ref
 
-    def progress(self, items: Sequence[T], label: str, /) -> Iterator[T]:
+    def progress[T](self, items: Sequence[T], label: str, /) -> Iterator[T]:
         for done in range(len(items) + 1):
             self._line.send(
                 Kind.PROGRESS, WatchProgressResponse(label=label, done=done, total=len(items)).SerializeToString()

@@ -2,15 +2,13 @@
 
 import ipaddress
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from morava.errors import Refused, complaint
-
-S = TypeVar("S", bound=BaseSettings)
 
 
 class Settings(BaseSettings):
@@ -70,7 +68,7 @@ def read_settings(**overrides: object) -> Settings:
     return from_environment(Settings, **overrides)
 
 
-def from_environment(kind: type[S], **overrides: Any) -> S:
+def from_environment[S: BaseSettings](kind: type[S], **overrides: Any) -> S:
     """The environment's settings, with those overrides that are not None."""
     try:
         return kind(**{name: value for name, value in overrides.items() if value is not None})

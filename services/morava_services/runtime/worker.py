@@ -131,7 +131,7 @@ class _Worker:
             addressee = job.caller.removeprefix("_INBOX.") or job.owner
             for name in (job.id, addressee, job.route[0].method, *(step.service for step in job.route)):
                 token(name)
-        except (DecodeError, Refused, IndexError):
+        except DecodeError, Refused, IndexError:
             log.error("dropped a message that is no job, and has no owner to tell")
             return None
         job_id.set(job.id)

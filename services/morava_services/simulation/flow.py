@@ -63,7 +63,7 @@ def solve_case(request: api.SolveCaseRequest, files: Files) -> api.SolveCaseResp
     return api.SolveCaseResponse(case_npz=case.to_bytes())
 
 
-def _results(fields: "Fields", request: api.PredictFlowRequest | api.SolveFlowRequest, files: Files) -> dict[str, Any]:
+def _results(fields: Fields, request: api.PredictFlowRequest | api.SolveFlowRequest, files: Files) -> dict[str, Any]:
     results: dict[str, Any] = {"summary_json": json.dumps(fields.summary, allow_nan=False)}
     if request.wants_wall:
         wall = fields.wall()

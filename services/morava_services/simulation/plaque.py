@@ -72,7 +72,7 @@ def forecast(request: api.ForecastPlaqueRequest, files: Files) -> api.ForecastPl
     return api.ForecastPlaqueResponse(**{name: files.put(data) for name, data in made.items()})
 
 
-def reading_of(message: TableReading) -> "Reading":
+def reading_of(message: TableReading) -> Reading:
     from morava.tables.table import Reading
 
     return Reading(**MessageToDict(message, preserving_proto_field_name=True))

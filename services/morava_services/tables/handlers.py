@@ -97,26 +97,26 @@ def explain(request: api.ExplainTableRequest, files: Files) -> api.ExplainTableR
     return api.ExplainTableResponse(**_results(files, summary, request.report, model=model, explanation=summary))
 
 
-def _table(request: Any, files: Files, model: "TableModel | None" = None) -> "Table":
+def _table(request: Any, files: Files, model: TableModel | None = None) -> Table:
     from morava.tables.reading import read_table
     from morava.tables.table import Reading
 
     return read_table(files.get(request.table), Reading(**given(request.reading)), model.kinds if model else None)
 
 
-def _study(request: Any, files: Files) -> "Study":
+def _study(request: Any, files: Files) -> Study:
     from morava.tables.study import Question, Study
 
     return Study.of(_table(request, files), Question(**{"target": ""} | given(request.question)))
 
 
-def _model(request: Any, files: Files) -> "TableModel":
+def _model(request: Any, files: Files) -> TableModel:
     from morava.tables.model import TableModel
 
     return TableModel.from_stored(StoredModel.unpack(files.get(request.model)))
 
 
-def _evaluation(request: Any, study: "Study", sensitivity: bool, files: Files) -> "Evaluation":
+def _evaluation(request: Any, study: Study, sensitivity: bool, files: Files) -> Evaluation:
     from morava.learn.folds import Validation
     from morava.tables import evaluation
 
@@ -124,7 +124,7 @@ def _evaluation(request: Any, study: "Study", sensitivity: bool, files: Files) -
     return evaluation.evaluate(study, recipe_of(request.recipe), validation, sensitivity, files.progress)
 
 
-def _figures(files: Files, figures: list["Figure"]) -> BlobRef:
+def _figures(files: Files, figures: list[Figure]) -> BlobRef:
     drawn = [{"title": each.title, "caption": each.caption, "wide": each.wide} | each.spec for each in figures]
     return files.put(json.dumps(drawn).encode())
 

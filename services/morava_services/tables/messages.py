@@ -19,7 +19,7 @@ def given(message: Message) -> dict[str, Any]:
     return {field.name: _plain(value) for field, value in message.ListFields()}
 
 
-def recipe_of(message: TableRecipe) -> "Recipe":
+def recipe_of(message: TableRecipe) -> Recipe:
     from morava.learn.recipe import Recipe
 
     fields = given(message)

@@ -43,7 +43,7 @@ class Shape:
                 raise Refused(f"{name} and {self.inlet} differ by more than the limit of {_MAX_ASPECT} times")
         return values
 
-    def mesh(self, given: Mapping[str, float] | None = None, level: int = DEFAULT_LEVEL) -> "Mesh":
+    def mesh(self, given: Mapping[str, float] | None = None, level: int = DEFAULT_LEVEL) -> Mesh:
         check_level(level)
         mesh = import_module(f"morava.flow.shapes.{self.name}").mesh(self.completed(given or {}), level)
         if mesh.inverted().any():

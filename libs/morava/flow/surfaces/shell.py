@@ -72,11 +72,11 @@ class Shell:
         crossed = np.flatnonzero(joined & (self.twins >= 0))
         return _labels(len(self.triangles), crossed // 3, self.twins[crossed] // 3)
 
-    def part(self, kept: np.ndarray) -> "Shell":
+    def part(self, kept: np.ndarray) -> Shell:
         used, triangles = np.unique(self.triangles[kept], return_inverse=True)
         return Shell(self.points[used], triangles.reshape(-1, 3))
 
-    def cut(self, levels: np.ndarray) -> "Shell":
+    def cut(self, levels: np.ndarray) -> Shell:
         """The part where `levels`, given at the points and linear between them, are not negative."""
         kept = levels[self.half_edges] >= 0
         crossed = kept[:, 0] != kept[:, 1]

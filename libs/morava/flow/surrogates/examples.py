@@ -47,7 +47,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.table)
 
-    def take(self, cases: Array) -> "Examples":
+    def take(self, cases: Array) -> Examples:
         fields = {name: own[cases] for name, own in self.fields.items()}
         return Examples(self.shape, self.level, self.table[cases], self.peaks_at_mm[cases], fields)
 

@@ -36,7 +36,7 @@ def statistics(pixels: Array, mask: Array) -> list[float]:
         (lower_middle + upper_middle) / 2,
         brightest - darkest,
         float(counts.argmax()),
-        brighter @ greys / brighter.sum(),
+        float(brighter @ greys / brighter.sum()),
         third / variance**1.5 if variance else 0.0,
         fourth / variance**2 - 3 if variance else 0.0,
         size,

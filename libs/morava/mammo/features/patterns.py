@@ -37,7 +37,7 @@ def codes(pixels: Array) -> Array:
 
 def histogram(pixels: Array) -> Array:
     counts = np.bincount(codes(pixels).ravel(), minlength=256)
-    return np.bincount(BIN_OF_CODE, counts) / max(counts.sum(), 1)
+    return np.bincount(BIN_OF_CODE, counts) / max(int(counts.sum()), 1)
 
 
 def _towards_neighbours(greys: Array) -> tuple[Array, Array]:

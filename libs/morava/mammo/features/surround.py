@@ -1,6 +1,7 @@
 """Measures of a region against its surroundings. They are no part of the thesis, whose features see only the region."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -34,7 +35,8 @@ def surround_features(breast: Breast, regions: Sequence[Region]) -> Array:
         y, x = np.nonzero(region.mask)
         mask[(y + region.top) // _STEP, (x + region.left) // _STEP] = 1
         outside, depth = (cv2.distanceTransform(part, cv2.DIST_L2, 3) for part in (1 - mask, mask))
-        mean, row = greys[mask > 0].mean(), []
+        mean = greys[mask > 0].mean()
+        row: list[Any] = []
         for near, far in _RINGS:
             ring = greys[(outside > near) & (outside <= far)]
             row += [mean - ring.mean(), mean - np.percentile(ring, 85)] if ring.size else [0, 0]

@@ -26,7 +26,7 @@ def traits(scene: Scene) -> Array:
     depth = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1:2, 1:-1:2]
     inner = depth >= 0.3 * depth.max()
     strengths, evenness = [], []
-    finer = greys[::2, ::2][inner]
+    finer: Array = greys[::2, ::2][inner]
     spread = finer.std() + 1
     for scale in _SCALES:
         coarser = cv2.GaussianBlur(greys, (0, 0), scale)[::2, ::2][inner]

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 def page(
     description: Mapping[str, Any] | None = None,
-    study: "Study | None" = None,
-    evaluation: "Evaluation | None" = None,
-    model: "TableModel | None" = None,
+    study: Study | None = None,
+    evaluation: Evaluation | None = None,
+    model: TableModel | None = None,
     explanation: Mapping[str, Any] | None = None,
-    survey: "Survey | None" = None,
+    survey: Survey | None = None,
 ) -> str:
     """Shows whatever is given. With its `study`, a model is also explained, and a hyperplane gets its landscape."""
     figures: dict[str, list[Figure]] = {}
