@@ -50,8 +50,8 @@ def test_the_carotid_agrees_with_scikit_fem_on_the_same_mesh():
     flow = solve(CAROTID.mesh(level=0), Conditions(46.9))
     points, tets = flow.mesh.points_mm, flow.mesh.topology.tets
     peer = skfem.MeshTet2(points.T, tets.T)
-    # Its rule of order 6 is the first that is exact to degree 5.
-    velocity = skfem.Basis(peer, skfem.ElementVector(skfem.ElementTetP2()), intorder=6)
+    # Of the same degree as ours: on this coarse, curved mesh, a finer rule moves the peer's own solution by 4e-4.
+    velocity = skfem.Basis(peer, skfem.ElementVector(skfem.ElementTetP2()), intorder=5)
     pressure = velocity.with_element(skfem.ElementTetP1())
     by_node = np.hstack([velocity.nodal_dofs, velocity.edge_dofs]).T
     nodes = KDTree(points).query(velocity.doflocs[:, by_node[:, 0]].T)[1]
