@@ -65,13 +65,13 @@ def test_a_call_outlives_a_broker_that_lost_its_job(bench):
 
 def test_being_scaled_in_costs_a_job_no_attempt(bench):
     bench.submit("long", "sleep3")
-    for count in range(1, 4):
+    for count in range(1, 9):
         toy = bench.toy(MORAVA_DRAIN_SECONDS="0")
-        wait_for(lambda count=count: bench.calls("sleep3") == count)
+        wait_for(lambda count=count: bench.calls("sleep3") == count or bench.outcomes)
         toy.process.terminate()
         toy.process.wait()
     bench.toy()
-    assert bench.outcome("long").reason == "" and bench.calls("sleep3") == 4
+    assert bench.outcome("long").reason == "" and bench.calls("sleep3") == 9
 
 
 def test_a_replica_with_two_slots_works_past_a_long_job(bench):

@@ -16,6 +16,8 @@ from morava_services.runtime.metrics import serve_metrics
 from morava_services.runtime.rpc import RpcServer
 from morava_services.runtime.settings import Settings, address
 
+_HAND_BACK_SECONDS = 2
+
 log = logging.getLogger(__name__)
 
 
@@ -53,7 +55,13 @@ class Host:
         await self.rpc.set_serving(True)
         log.info("ready", extra=self.addresses)
         print(json.dumps(self.addresses), flush=True)
-        await asyncio.gather(*(duty() for duty in self.duties))
+        duties = [asyncio.create_task(duty()) for duty in self.duties]
+        try:
+            await asyncio.gather(*duties)
+        except asyncio.CancelledError:
+            # That comes with the first duty to end, and the others still need the broker to hand their work back.
+            await asyncio.wait(duties, timeout=_HAND_BACK_SECONDS)
+            raise
 
     async def _follow_broker(self) -> None:
         while not self.stopping.is_set():
